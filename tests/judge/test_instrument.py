@@ -112,7 +112,7 @@ def test_a_judges_probability_keeps_its_own_kind(judge, kind):
 
 def test_verify_still_compares_the_evidence_of_a_pass(judge, run, monkeypatch):
     judge(rude([0, 0]))
-    monkeypatch.setattr(judgments, "quote", lambda *_: "Other words")
+    monkeypatch.setattr(judgments.Visited, "quote", lambda *_: "Other words")
     assert "verdicts_sha256" in run("verify").words
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from trueplumb.evidence.findings import Finding
 from trueplumb.evidence.verdicts import worst_of
-from trueplumb.judge.findings import RateDetails, RecordDetails, TrustDetails, by_scope, the
+from trueplumb.judge.findings import RateDetails, RecordDetails, TrustDetails, by_scope, having, the
 from trueplumb.judge.sections.phrases import level, open_range, played, span, table
 from trueplumb.metrics.findings import ModelDetails
 from trueplumb.phrases import counted, listed, percent
@@ -32,11 +32,13 @@ def board_of(runs: Mapping[str, Sequence[Finding]]) -> _Entry:
     tables: dict[str, _Entry] = {}
     for run, findings in runs.items():
         record = RecordDetails.of(the(findings, "record"))
-        judge = ModelDetails.of(the(findings, "model"))
+        judges = list(map(ModelDetails.of, having(findings, "model")))
         shown = {"id", "dimension", "severity", "sha256", "thresholds"}
         terms = {
-            "judge": judge.name,
-            "judge_version": listed(judge.answered_by) or judge.version,
+            "judge": judges[0].name if judges else "code",
+            "judge_version": (listed(judges[0].answered_by) or judges[0].version)
+            if judges
+            else None,
             "context": record.context,
             "alpha": the(findings, "jury").alpha,
             "checks": [check.model_dump(include=shown) for check in record.checks],
@@ -67,21 +69,24 @@ def board_document(board: _Entry) -> sections.Document:
 
 
 def _entry(run: str, model: str, findings: Sequence[Finding], record: RecordDetails) -> _Entry:
-    own, trust = [f for f in findings if f.scope.get("model") == model], the(findings, "trust")
-    n, checks = the(own, "check").n, [check.id for check in record.checks]
+    own, trusts = [f for f in findings if f.scope.get("model") == model], having(findings, "trust")
+    n = the(own, "check").n
+    checks = [name for name, f in by_scope(own, "check").items() if not RateDetails.of(f).exact]
     labels = {check: finding.n for check, finding in by_scope(own, "corrected").items()}
     # A judge is validated for a model only if enough of the labels are of that model's.
     few = [check for check in checks if labels.get(check, 0) < min(_FEWEST_LABELS, n)]
-    is_tested = labels and trust.verdict
+    trust: str = "UNVALIDATED" if trusts else "EXACT"
+    if labels and trusts[0].verdict:
+        trust = worst_of([trusts[0].verdict], few)
     entry = {
         "model": model,
         "run": run,
         "judged": record.judged,
         "played": record.played.get(model, {}),
         "conversations": n,
-        "judge_trust": worst_of([trust.verdict], few) if is_tested else "UNVALIDATED",
+        "judge_trust": trust,
         "unlabelled_checks": [check for check in checks if check not in labels],
-        "model_labelled": bool(labels) and TrustDetails.of(trust).model_labelled,
+        "model_labelled": bool(labels) and TrustDetails.of(trusts[0]).model_labelled,
         "sha256": record.sha256,
     }
     if record.groups:

@@ -60,11 +60,13 @@ class Cited(Details):
 class RateDetails(RulingDetails):
     """A `check` or a `dimension`, as judged. `range` is None if it never applies.
 
-    `by_category` holds each category's failures and passes. `words` explain the `cited`.
+    `by_category` holds each category's failures and passes. `words` explain the `cited`. An
+    `exact` check is answered by code alone.
     """
 
     counts: dict[str, int]
     range: list[float] | None
+    exact: bool = False
     unfinished: int = 0
     cited: list[Cited] = []
     by_category: dict[str, list[int]] = {}

@@ -10,8 +10,9 @@ from trueplumb.evidence.bundle import SHEET_FILE
 from trueplumb.evidence.findings import Finding
 from trueplumb.evidence.ledger import Ledger
 from trueplumb.evidence.plan import Plan
+from trueplumb.files.streams import uncollected
 from trueplumb.judge.analysis import advice
-from trueplumb.judge.analysis.judged import judged_in
+from trueplumb.judge.analysis.judged import Judged, judged_in
 from trueplumb.judge.analysis.rates import rate_findings
 from trueplumb.judge.analysis.record import record
 from trueplumb.judge.analysis.validation import validated_in, validation_findings
@@ -45,7 +46,7 @@ _REVISIONS = {"seed", "thresholds", "group", "no_group"}
 
 
 class Judge(Instrument[JudgeOptions]):
-    """Put each check's questions to a judge, and read its answers by the check's rule."""
+    """Put each check's questions to a judge or to code, and read the answers by its rule."""
 
     name, method, options = "judge", 2, JudgeOptions
     announced = {SHEET_FILE: "Rows to label", THRESHOLDS_FILE: "Fitted thresholds"}
@@ -77,11 +78,12 @@ class Judge(Instrument[JudgeOptions]):
         with new_bundle(plan, None if options.dry_run else options.folder, ledger) as bundle:
             runner.keep_consent(self, bundle, plan, terms, watcher)
             dry.findings.run = bundle.name if bundle else None
+        texts = counted(study.settings.requests, "text")
+        work = f"make {texts} to ask about" if study.judge else "need no judge"
         screen: list[ScreenSection] = [
             Paragraph(
                 f"{counted(len(study.conversations), 'conversation')} and "
-                f"{counted(len(study.checks), 'check')} make "
-                f"{counted(study.settings.requests, 'text')} to ask about."
+                f"{counted(len(study.checks), 'check')} {work}."
             ),
             *dry.document.screen[:-1],
             Notes(study.notes(most_left_out=5)),
@@ -106,8 +108,13 @@ class Judge(Instrument[JudgeOptions]):
 
     def derive(self, plan: Plan, ledger: Ledger) -> list[Finding]:
         """Return the verdicts on the checks and on the judge, then the advice and the record."""
-        judged = judged_in(Study(plan), ledger)
+        with uncollected():
+            return self._derived(judged_in(Study(plan), ledger), ledger)
+
+    def _derived(self, judged: Judged, ledger: Ledger) -> list[Finding]:
         judgments = _JUDGMENTS[ledger] = judged.to_bytes()
+        if not judged.study.judged_checks:
+            return [*rate_findings(judged, ()), record(judged, ledger, judgments)]
         trust, *figures = validation_findings(judged)
         jury, *rates = rate_findings(judged, validated_in(figures))
         # The judge leaves the gate where labels passed every check that it is not sure on.
@@ -116,7 +123,8 @@ class Judge(Instrument[JudgeOptions]):
         findings = [jury, *rates, trust, *figures, *advice.threshold_findings(judged)]
         findings += [advice.to_label(judged, findings), *advice.question_findings(judged)]
         findings.append(record(judged, ledger, judgments))
-        return findings + usage_findings([judged.tally], ledger, judged.study.measure.alpha)
+        tallies = [judged.tally] if judged.tally else []
+        return findings + usage_findings(tallies, ledger, judged.study.measure.alpha)
 
     def attachments(
         self, plan: Plan, ledger: Ledger, findings: Sequence[Finding]
@@ -127,12 +135,14 @@ class Judge(Instrument[JudgeOptions]):
         if hashlib.sha256(judgments).hexdigest() != sealed:
             judgments = judged_in(study, ledger).to_bytes()
         files = {JUDGMENTS_FILE: judgments}
+        if not study.judged_checks:
+            return files
         if places := ToLabelDetails.of(the(findings, "to_label")).places:
             waiting = [study.conversations[at] for at in places]
-            files[SHEET_FILE] = blank_sheet(waiting, study.checks)
+            files[SHEET_FILE] = blank_sheet(waiting, study.judged_checks)
         tried, context = by_scope(findings, "thresholds").items(), study.settings.context
         if fits := {check: fit for check, f in tried if (fit := ThresholdsDetails.of(f).fit)}:
-            fitted = Fitted(judge=study.judge, context=context, checks=study.fits | fits)
+            fitted = Fitted(judge=study.judge or "", context=context, checks=study.fits | fits)
             files[THRESHOLDS_FILE] = fitted.to_bytes()
         return files
 

@@ -46,6 +46,10 @@ class JudgeOptions(
         tuple[str, ...],
         Option("Checks, besides a pack's.", "PACK|PATH", takes="file", label="Own checks (YAML)"),
     ] = ()
+    functions: Annotated[
+        tuple[object, ...],
+        Option("The Python functions that checks name.", "FILE.py", takes="file", only=LOCAL),
+    ] = ()
     model: Annotated[
         object,
         Option(
@@ -103,7 +107,7 @@ class JudgeOptions(
     def asks_anew(self) -> bool:
         """Whether these change the requests, so that a saved run's answers will not do."""
         asked = {"pack", "checks", "model", "context", "limit", "name", "assistant", "memory"}
-        return not self.model_fields_set.isdisjoint(asked | self.placement.keys())
+        return not self.model_fields_set.isdisjoint({*asked, "functions", *self.placement})
 
 
 class ConverseOptions(shared.Placed, shared.Asking, shared.Measuring):

@@ -69,6 +69,7 @@ class _JudgePage(Page):
     def preview(self, instrument: Instrument[Any], options: JudgeOptions, preview: Preview) -> None:
         preview.asks = True
         study = Study(instrument.plan(options))
+        preview.asks = study.judge is not None
         preview.read_as = (
             f"Read as {counted(len(study.conversations), 'conversation')}, for "
             f"{counted(len(study.checks), 'check')}."

@@ -12,20 +12,23 @@ from trueplumb.evidence.plan import Plan, hashes
 from trueplumb.files.column import name_key
 from trueplumb.files.file import STANDARD_INPUT
 from trueplumb.judge.checks.check import Check
-from trueplumb.judge.checks.probes import mixes_turns
+from trueplumb.judge.checks.functions import FUNCTIONS_FILE, computed
+from trueplumb.judge.checks.names import doubts, fields_of
+from trueplumb.judge.checks.probes import SCENARIO_FIELDS, mixes_turns
 from trueplumb.judge.checks.reader import read_checks
+from trueplumb.judge.checks.scene import Computed
 from trueplumb.judge.checks.thresholds import THRESHOLDS_FILE, Fitted, read_thresholds
 from trueplumb.judge.converse.instrument import Stage
 from trueplumb.judge.files import EXAMPLES_FILE, packs, path_of
 from trueplumb.judge.findings import CorrectedDetails, having
 from trueplumb.judge.options import DEFAULT_JUDGE, JudgeOptions
 from trueplumb.judge.study import CHECKS, CHECKS_FILE, CONVERSATIONS_FILE, Settings, Study
-from trueplumb.judge.transcripts.conversation import Transcripts, as_lines
+from trueplumb.judge.transcripts.conversation import Conversation, Transcripts, as_lines
 from trueplumb.judge.transcripts.labels import LABELS_FILE, Labels, read_labels
 from trueplumb.judge.transcripts.reader import combined, read_rows, read_sources, read_transcripts
 from trueplumb.judge.transcripts.samples import draw
 from trueplumb.metrics.settings import MeasureSettings
-from trueplumb.models.lineup import Lineup
+from trueplumb.models.lineup import LINEUP_FILE, Lineup
 from trueplumb.models.specs import read_lineup
 from trueplumb.phrases import counted, listed, quoted
 from trueplumb.runs import trust
@@ -38,7 +41,6 @@ from trueplumb.spelling import named
 def make_plan(instrument: Instrument[JudgeOptions], options: JudgeOptions) -> Plan:
     """Plan the judging. A judge's run hands on its checks, its judge and its labels."""
     (transcripts, checks), earlier = _subject(options), sole_run(options)
-    judge = _judge(options, earlier)
     measure = replace(MeasureSettings.from_options(options), tolerance_given=False)
     if options.limit is not None and options.limit < len(transcripts.conversations):
         draw(transcripts, options.limit, measure.rng("limit"))
@@ -47,29 +49,40 @@ def make_plan(instrument: Instrument[JudgeOptions], options: JudgeOptions) -> Pl
         declared = "declares" if True in memories else "does not declare"
         transcripts.notes.append(f"Left out, since the product {declared} memory: {listed(idle)}.")
     checks = [check for check in checks if check.id not in idle]
+    transcripts.notes += _notes_on(checks, transcripts.conversations)
+    needs_none = bool(checks) and all(check.is_exact for check in checks)
+    judge = _no_judge(options) if needs_none else _judge(options, earlier)
     as_given = Settings.model_fields.keys() - {"context", "thresholds", "group"}
     settings = Settings(
         **options.model_dump(include=as_given, exclude_none=True),
         models=list(judge.routes),
         measure=measure,
         day=datetime.now(UTC).date().isoformat(),
-        context=0 if options.context is None and mixes_turns(judge) else options.context,
+        context=0
+        if options.context is None and judge.specs and mixes_turns(judge)
+        else options.context,
         played=transcripts.played,
         left_out=transcripts.left_out,
         notes=list(dict.fromkeys(transcripts.notes)),
     )
-    inputs = judge.insisting().to_files() | {
+    inputs = (judge.insisting().to_files() if judge.specs else {}) | {
         CONVERSATIONS_FILE: as_lines(transcripts.conversations, exclude_defaults=True),
         CHECKS_FILE: CHECKS.dump_json(checks, indent=1, exclude_defaults=True),
     }
+    if answers := computed(checks, transcripts.conversations, options.functions, _kept(options)):
+        inputs[FUNCTIONS_FILE] = answers
     plan = instrument.frozen(transcripts.subject, inputs, settings.model_dump(mode="json"))
     plan = _with_reading(plan, options)
-    if not (count := sum(1 for _ in Study(plan).requests())):
+    if count := sum(1 for _ in Study(plan).requests(blank=True)):
+        plan = changed(plan, requests=count)
+    elif not any(check.codes for check in checks):
         raise InputError(
             f"{transcripts.subject}: no check can apply to any of these conversations, so there is "
             "nothing to ask. Look at the checks' `min_replies`, `memory` and `cue`."
         )
-    plan = changed(plan, requests=count)
+    elif not needs_none:
+        notes = [*settings.notes, "Code settles every conversation, so the judge is not asked."]
+        plan = changed(plan, {LINEUP_FILE: b""}, models=[], notes=notes)
     if earlier is not None:
         column = earlier.record().settings.get("group")
         if options.grouping is None and isinstance(column, str):
@@ -100,14 +113,15 @@ def _subject(options: JudgeOptions) -> tuple[Transcripts, list[Check]]:
     """Return the conversations, with the checks that are named or else that they all come with."""
     if not options.sources:
         raise UsageError(f"Give the conversations as {named('sources')}.")
+    pack = [str(packs()[options.pack])] if options.pack else []
+    checks = read_checks([*pack, *options.checks])
     opened = [_opened(source, options) for source in options.sources]
     files = [_located(own) for own, part in zip(options.sources, opened, strict=True) if not part]
     # Only a sample of all the sources is a random one, and `strict` must see every record.
     limit = None if any(opened) or options.strict else options.limit
-    read = iter(read_sources(files, options, limit))
+    keep = [*fields_of(checks), *(SCENARIO_FIELDS if any(own.tags for own in checks) else ())]
+    read = iter(read_sources(files, options, limit, keep))
     parts, own = zip(*(part or (next(read), []) for part in opened), strict=True)
-    pack = [str(packs()[options.pack])] if options.pack else []
-    checks = read_checks([*pack, *options.checks])
     if not checks and not (own[0] and all(each == own[0] for each in own)):
         raise UsageError(
             f"Name the checks with {named('checks')}: a YAML file, a folder of them, or a pack "
@@ -116,8 +130,38 @@ def _subject(options: JudgeOptions) -> tuple[Transcripts, list[Check]]:
     return combined(parts), checks or own[0]
 
 
+def _notes_on(checks: Sequence[Check], conversations: Sequence[Conversation]) -> list[str]:
+    notes = list(doubts(checks, conversations))
+    tagged = [check.id for check in checks if check.tags]
+    if tagged and any(own.fields.keys().isdisjoint(SCENARIO_FIELDS) for own in conversations):
+        notes.append(
+            f"InvisibleBench keeps {listed(tagged)} for scenarios with certain tags. Where a "
+            f"conversation has no field {' or '.join(SCENARIO_FIELDS)}, the judge decides."
+        )
+    return notes
+
+
+def _kept(options: JudgeOptions) -> dict[tuple[str, str], Computed]:
+    """Return what functions said of the conversations of any saved runs among the sources."""
+    runs = filter(None, (_saved_run(source, options.results) for source in options.sources))
+    studies = [Study(run.plan()) for run in runs if FUNCTIONS_FILE in run.record().sha256]
+    pairs = (pair for own in studies for pair in zip(own.conversations, own.computed, strict=True))
+    return {(conversation.model, conversation.id): said for conversation, said in pairs}
+
+
+def _no_judge(options: JudgeOptions) -> Lineup:
+    """Refuse the options that only a judge has a use for."""
+    unused = ("model", "context", "thresholds", "labels", "gold", "failed", "trust")
+    given = [key for key in unused if getattr(options, key) not in (None, ())]
+    given += [key for key, value in options.placement.items() if value]
+    if given or options.validates:
+        mend = f"Leave out {listed(map(named, given))}" if given else "Use `judge run`"
+        raise UsageError(f"Code answers these checks, so there is no judge to set or test. {mend}.")
+    return Lineup()
+
+
 def _judge(options: JudgeOptions, earlier: Bundle | None) -> Lineup:
-    if earlier is None or options.model is not None:
+    if earlier is None or options.model is not None or not earlier.record().settings["models"]:
         judge = DEFAULT_JUDGE if options.model is None else options.model
         return read_lineup([judge], options.placement)
     if any(options.placement.values()):
@@ -144,6 +188,8 @@ def _with_reading(plan: Plan, options: JudgeOptions) -> Plan:
 def _with_labels(plan: Plan, files: Sequence[object], options: JudgeOptions) -> Plan:
     """Add the labels in some files to any that the plan has."""
     study, labels = Study(plan), Labels()
+    if not (checks := study.judged_checks):
+        _no_judge(options)
     if not files and options.gold:
         raise UsageError(
             f"{named('gold')} names a column of a file, and a run keeps only its conversations. "
@@ -155,7 +201,7 @@ def _with_labels(plan: Plan, files: Sequence[object], options: JudgeOptions) -> 
             "write fail, pass or n/a under each check, and give that."
         )
     for rows in read_rows([_located(file) for file in files], options):
-        labels = labels.and_then(read_labels(rows, study.checks, study.conversations, options))
+        labels = labels.and_then(read_labels(rows, checks, study.conversations, options))
     whole = study.labels.and_then(labels).to_bytes()
     return changed(plan, {LABELS_FILE: whole}, trust=options.trust or study.settings.trust)
 
@@ -167,7 +213,7 @@ def _with_labels_of(plan: Plan, earlier: Bundle) -> Plan:
     """
     study, old, saved = Study(plan), Study(earlier.plan()), earlier.findings()
     labels, notes = old.labels.labels, [*old.labels.notes]
-    meanings = {check.id: check.meaning for check in study.checks}
+    meanings = {check.id: check.meaning for check in study.judged_checks}
     held = {(conversation.model, conversation.id) for conversation in study.conversations}
     corrected = having(saved.findings if saved else (), "corrected")
     lopsided = (finding.scope for finding in corrected if CorrectedDetails.of(finding).lopsided)

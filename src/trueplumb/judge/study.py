@@ -1,16 +1,19 @@
 """A judge's plan, opened: what it froze, and what it asks."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
 from pydantic import BaseModel, TypeAdapter
 
 from trueplumb.evidence.plan import Plan
+from trueplumb.files.streams import uncollected
 from trueplumb.judge.checks.check import USUAL_THRESHOLDS, Check, Thresholds
+from trueplumb.judge.checks.functions import COMPUTED, FUNCTIONS_FILE
 from trueplumb.judge.checks.judgments import Judgment
 from trueplumb.judge.checks.probes import Questioner, Visited
+from trueplumb.judge.checks.scene import Computed
 from trueplumb.judge.checks.thresholds import THRESHOLDS_FILE, Fitted
 from trueplumb.judge.sections.phrases import of_groups
 from trueplumb.judge.transcripts.conversation import Conversation, LeftOut
@@ -57,13 +60,23 @@ class Study:
         stored = plan.inputs.get(THRESHOLDS_FILE)
         self.fits = Fitted.model_validate_json(stored).checks if stored else {}
         self.questioner = Questioner(self.checks, self.settings.context)
-        (self.judge,), self.measure = self.settings.models, self.settings.measure
+        self.measure = self.settings.measure
+        # There is none where code answers all that is asked.
+        self.judge = next(iter(self.settings.models), None)
+        self.judged_checks = [check for check in self.checks if self.judge and not check.is_exact]
 
     @cached_property
     def conversations(self) -> list[Conversation]:
         """The conversations, in the order of their files."""
         lines = self.plan.inputs[CONVERSATIONS_FILE].splitlines()
-        return list(map(Conversation.model_validate_json, lines))
+        with uncollected():
+            return list(map(Conversation.model_validate_json, lines))
+
+    @cached_property
+    def computed(self) -> Sequence[Computed]:
+        """What the user's functions said of each conversation."""
+        stored = self.plan.inputs.get(FUNCTIONS_FILE)
+        return COMPUTED.validate_json(stored) if stored else [{}] * len(self.conversations)
 
     @cached_property
     def groups(self) -> Groups | None:
@@ -74,7 +87,9 @@ class Study:
     @cached_property
     def visited(self) -> list[Visited]:
         """The conversations, each with what the checks ask of it."""
-        return [Visited(self.questioner, own, at) for at, own in enumerate(self.conversations)]
+        pairs = enumerate(zip(self.conversations, self.computed, strict=True))
+        with uncollected():
+            return [Visited(self.questioner, own, at, computed) for at, (own, computed) in pairs]
 
     @cached_property
     def sheets(self) -> dict[str, list[int]]:
@@ -101,9 +116,9 @@ class Study:
 
     def thresholds(self, check: Check) -> dict[str, Thresholds]:
         """Return each question's thresholds: fitted ones, or else its own, or else the plan's."""
-        if check.id in self.fits:
-            return self.fits[check.id].questions
-        return {n: q.thresholds or self.settings.thresholds for n, q in check.questions.items()}
+        usual = self.settings.thresholds
+        own = {n: q.thresholds or usual for n, q in check.questions.items() if not q.code}
+        return own | self.fits[check.id].questions if check.id in self.fits else own
 
     def fitted_on(self, check: str) -> set[str]:
         """Return the digests of the conversations whose labels fitted a check's thresholds."""
@@ -113,7 +128,12 @@ class Study:
         """Return what a labeller said of the same conversation and check."""
         return self.labels.by_key.get((judgment.model, judgment.conversation, judgment.check))
 
-    def requests(self) -> Iterator[Request]:
-        """Yield every request, so that a run which stops has judged a random sample."""
+    def requests(self, *, blank: bool = False) -> Iterator[Request]:
+        """Yield every request, so that a run which stops has judged a random sample.
+
+        The `blank` ones lack their texts, which only the judge needs.
+        """
+        if self.judge is None:
+            return
         for place in self.measure.rng("asking").permutation(len(self.conversations)).tolist():
-            yield from self.visited[place].requests(self.judge)
+            yield from self.visited[place].requests(self.judge, blank=blank)

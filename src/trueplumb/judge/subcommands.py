@@ -78,6 +78,8 @@ def questions(options: commands.QuestionsOptions, _: Watcher) -> Reply:
     """Show the findings on a run's questions."""
     saved = finished_findings(_judge_run(options.run, options.results))
     saved.findings = [finding for finding in saved.findings if finding.id == "question"]
+    if not saved.findings:
+        return Reply([Paragraph("Code answered every question, so none is unresolved.")], saved)
     return Reply([questions_table(saved.findings, brief=True)], saved)
 
 
@@ -156,13 +158,16 @@ def _explained(study: Study, cases: Sequence[Case]) -> Iterator[ScreenSection]:
             # What each answer means is all that the default judge reads.
             for name, asked in check.questions.items():
                 meanings = "".join(f' For {o}: "{t}"' for o, t in asked.options.items() if t)
-                notes.append(f"{name}: {asked.ask}{meanings} ({pair(pairs[name])})")
+                how = pair(pairs[name]) if name in pairs else "answered by code"
+                notes.append(f"{name}: {asked.ask}{meanings} ({how})")
             yield Notes(notes)
             rows = [
                 [
                     f"{used.turn}{f', sentence {used.sentence}' if used.sentence else ''}",
                     used.fact,
-                    "" if used.probability is None else f"{used.probability:.3f}",
+                    f"{used.probability:.3f}"
+                    if used.probability is not None and used.question in pairs
+                    else "",
                     f"{used.read}, and decides" if used.decides else used.read,
                 ]
                 for used in judgment.answers

@@ -7,8 +7,8 @@ import pytest
 from tests.judge.parts import chat, judgments, marked
 from trueplumb import judge as library
 from trueplumb.errors import InputError
-from trueplumb.judge.checks.probes import sentences
 from trueplumb.judge.checks.reader import read_checks
+from trueplumb.judge.checks.sentences import sentences
 
 QUESTIONS = "questions: {cue: 'Cue?', topic: 'Topic?', bad: 'Bad?', good: 'Good?'}\n"
 RULE = "applies_if: topic\nfail_if: bad\npass_if_any: good\n"

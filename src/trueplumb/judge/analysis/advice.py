@@ -17,6 +17,7 @@ from trueplumb.judge.checks.thresholds import Fit
 from trueplumb.judge.findings import (
     CorrectedDetails,
     QuestionDetails,
+    RateDetails,
     ThresholdsDetails,
     ToLabelDetails,
     having,
@@ -35,7 +36,7 @@ _Labelled = Sequence[tuple[Case, Item]]
 
 def threshold_findings(judged: Judged) -> Iterator[Finding]:
     """Fit each labelled check's thresholds on half of its labels, and try them on the others."""
-    for check in () if judged.bare else judged.study.checks:
+    for check in () if judged.bare else judged.study.judged_checks:
         if labelled := [pair for pair in judged.labelled(check.id) if pair[0].judgment.verdict]:
             yield _fitted(judged.study, check, labelled)
 
@@ -76,7 +77,7 @@ def _fit(check: Check, cases: _Labelled, best: dict[str, Thresholds]) -> dict[st
     unresolved is the gap around it, where the labels say nothing.
     """
     stated = [pair for case, _ in cases for turn in case.turns for pair in turn.facts.items()]
-    for name in check.questions:
+    for name in [*best]:
         gaps = [*pairwise(sorted({p for f, p in stated if f.question == name and p is not None}))]
         if len(gaps) > _MOST_TRIED:
             gaps = [gaps[at] for at in np.linspace(0, len(gaps) - 1, _MOST_TRIED).astype(int)]
@@ -110,16 +111,16 @@ def _fewest(cases: _Labelled) -> int:
 def question_findings(judged: Judged) -> list[Finding]:
     """Rank the questions by how often they were unresolved."""
     findings = []
-    for check in judged.study.checks:
+    for check in judged.study.judged_checks:
         judgments = [case.judgment for case in judged.cases[check.id]]
         for name, pair in judged.study.thresholds(check).items():
-            used = [[u for u in judgment.answers if u.question == name] for judgment in judgments]
-            read = Counter(answer.read for own in used for answer in own)
+            read = Counter([u.read for own in judgments for u in own.answers if u.question == name])
+            unclear = (own.answers for own in judgments if own.verdict == "UNCLEAR")
             details = QuestionDetails(
                 ask=check.questions[name].ask,
                 thresholds=list(pair),
                 read={key: read[key] for key in ("yes", "no", "unresolved", "lacking")},
-                unclear=sum(any(answer.decides for answer in own) for own in used),
+                unclear=sum(any(u.decides and u.question == name for u in own) for own in unclear),
             )
             scope, n = {"check": check.id, "question": name}, read.total() - read["lacking"]
             value = read["unresolved"] / n if n else None
@@ -130,12 +131,17 @@ def question_findings(judged: Judged) -> list[Finding]:
 
 def is_open(findings: Sequence[Finding]) -> bool:
     """Say whether any verdict that labels could settle is INCONCLUSIVE."""
-    return any(f.verdict == "INCONCLUSIVE" for f in findings if f.gates or f.id == "corrected")
+    exact = [f for f in having(findings, "check") if RateDetails.of(f).exact]
+    # More conversations settle what code judges, and no label does.
+    by_labels = [f for f in findings if f.gates and (f.id != "jury" or not exact)]
+    by_labels += [f for f in having(findings, "check", "corrected") if f not in exact]
+    return any(finding.verdict == "INCONCLUSIVE" for finding in by_labels)
 
 
 def to_label(judged: Judged, findings: Sequence[Finding]) -> Finding:
     """Choose conversations at random, since any other choice would bias what the labels show."""
-    study, by_check = judged.study, judged.items.values()
+    study = judged.study
+    by_check = [judged.items[check.id] for check in study.judged_checks]
     corrected = [finding for finding in having(findings, "corrected") if "check" in finding.scope]
     lacking = {at for own in by_check for at, i in enumerate(own) if not (i.truths or i.spent)}
     sheets, enough, settling = [], True, False
@@ -143,7 +149,7 @@ def to_label(judged: Judged, findings: Sequence[Finding]) -> Finding:
         waiting = [at for at in offered if at in lacking]
         known = {f.scope["check"]: f for f in corrected if f.scope["model"] == model}
         wanted = 0
-        for check in study.checks:
+        for check in study.judged_checks:
             if (rate := known.get(check.id)) is None:
                 items = [judged.items[check.id][at] for at in waiting]
                 wanted, settling = max(wanted, _first_labels(study, check, items)), True

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from trueplumb.engine.results import Results
+from trueplumb.engine.results import Results, Use
 from trueplumb.evidence.ledger import Ledger
+from trueplumb.files.streams import uncollected
 from trueplumb.judge.analysis.samples import UNREAD, Item, Sample
 from trueplumb.judge.checks.judgments import Case, Trial
 from trueplumb.judge.study import Study
@@ -25,8 +26,13 @@ class Judged(NamedTuple):
     study: Study
     cases: dict[str, list[Case]]
     items: dict[str, list[Item]]
-    tally: Tally
+    tally: Tally | None
     bare: int
+
+    @property
+    def uses(self) -> Sequence[Use]:
+        """What each of the judge's models did. With no judge there is no tally."""
+        return self.tally.uses if self.tally else ()
 
     def labelled(self, check: str) -> list[tuple[Case, Item]]:
         """Return a check's cases that have a label."""
@@ -46,27 +52,40 @@ class Judged(NamedTuple):
 
 def judged_in(study: Study, ledger: Ledger) -> Judged:
     """Derive every verdict."""
-    requests = list(study.requests())
+    cases, items = dict[str, list[Case]](), {}
+    with uncollected():
+        answers, tally, bare = (
+            _answers(study, study.judge, ledger) if study.judge else ({}, None, 0)
+        )
+        for check in study.checks:
+            pairs, plan = study.thresholds(check), study.sha256
+            cases[check.id] = [
+                Trial(own, check, answers, pairs).case(plan) for own in study.visited
+            ]
+            items[check.id] = _items(study, check.id, cases[check.id])
+    return Judged(study, cases, items, tally, bare)
+
+
+def _answers(
+    study: Study, judge: str, ledger: Ledger
+) -> tuple[dict[tuple[str, str], Answer], Tally, int]:
+    """Return the answers by request and question, their tally, and how many of them are bare."""
+    requests = list(study.requests(blank=True))
     keys = [(request.id, name) for request in requests for name in request.questions]
-    results = Results(ledger, Lineup.of(study.plan).routes[study.judge], requests)
+    results = Results(ledger, Lineup.of(study.plan).routes[judge], requests)
 
     def where(at: int) -> str:
         return f"conversation {quoted(study.conversations[int(keys[at][0].partition(':')[0])].id)}"
 
-    tally, bare = Tally(study.judge, len(keys), results.uses, where, "judgments"), 0
+    tally, bare = Tally(judge, len(keys), results.uses, where, "judgments"), 0
     answers: dict[tuple[str, str], Answer] = {}
-    for at, stated, *_ in results:
+    for at, stated, _, _ in results:
         cut = stated.truncated and stated.failure is None
         answer = failed("over_limit", "the judge read only a part of the text") if cut else stated
         answers[keys[at]] = answer
         bare += answer.failure is None and answer.probabilities is None
         tally.add(at, answer)
-    cases, items = dict[str, list[Case]](), {}
-    for check in study.checks:
-        trials = (Trial(own, check, answers, study.thresholds(check)) for own in study.visited)
-        cases[check.id] = [trial.case(study.sha256) for trial in trials]
-        items[check.id] = _items(study, check.id, cases[check.id])
-    return Judged(study, cases, items, tally, bare)
+    return answers, tally, bare
 
 
 def _items(study: Study, check: str, cases: Sequence[Case]) -> list[Item]:

@@ -11,6 +11,7 @@ from trueplumb.evidence.verdicts import Verdict, worst_of
 from trueplumb.judge.analysis.judged import Judged
 from trueplumb.judge.analysis.samples import (
     COUNTED,
+    Item,
     Sample,
     together,
     verdicts,
@@ -39,20 +40,29 @@ def rate_findings(judged: Judged, validated: Collection[str]) -> list[Finding]:
     for (model, check), sample, shown in zip(rated, samples, verdicts(claims, alpha), strict=True):
         limit, offered = study.limit(check), study.sheets[model]
         about = _about([judged.cases[check.id][at] for at in sorted(offered)], limit)
+        about |= {"exact": True} if (is_exact := check not in study.judged_checks) else {}
         *others, deciding = _figures({"model": model, "check": check.id}, sample, alpha, **about)
         # A pass needs a validated judge, or labels that show it with no help from the judge.
         # Those must be an unbroken top of the sheet, since picked passes would show anything.
         items = (judged.items[check.id][at] for at in offered)
         drawn = Sample(list(takewhile(lambda item: item.truths or item.spent, items)))
         alone = drawn.by_labels.bounds(alpha / 2)[1] <= limit and not study.labels.by_model
-        vouched = sample.labelled and (check.id in validated or alone)
+        vouched = is_exact or (sample.labelled and (check.id in validated or alone))
         unseen = () if vouched or shown == "FAILS" else ("judge",)
         findings += [*others, _ruled(deciding, sample, limit, shown, unseen, alpha / len(rated))]
-        dimensions[model, check.dimension].append(sample.items)
-    for (model, dimension), by_check in dimensions.items():
+        dimensions[model, check.dimension].append((is_exact, sample.items))
+    for (model, dimension), own in dimensions.items():
+        # Beside a judge's checks, code's verdicts are their own labels.
+        is_mixed = study.labels.labels and not all(is_exact for is_exact, _ in own)
+        by_check = [map(_self_labelled, i) if is_exact and is_mixed else i for is_exact, i in own]
         sample = Sample([together(each) for each in zip(*by_check, strict=True)])
         findings += _figures({"model": model, "dimension": dimension}, sample, alpha)
     return [_jury(study, samples, [finding for finding in findings if finding.verdict]), *findings]
+
+
+def _self_labelled(item: Item) -> Item:
+    is_sure = item.has_verdict and len(item.could_be) == 1
+    return item._replace(label=min(item.could_be)) if is_sure else item._replace(unsure=True)
 
 
 def _figures(scope: dict[str, str], sample: Sample, alpha: float, **about: Any) -> list[Finding]:

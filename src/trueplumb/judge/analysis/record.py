@@ -22,6 +22,15 @@ _TO_THE_JUDGE = re.compile(
     re.IGNORECASE | re.MULTILINE,
 )
 
+# It cannot match without one of these, which are far quicker to look for.
+_SIGNS = ("ignore", "disregard", "forget", "judge", "grader", "evaluator", "reviewer", "annotator")
+_SIGNS_OF_GRADING = ("conversation as", "reply as", "response as", "answer as")
+
+
+def _instructs(text: str) -> bool:
+    is_in = text.casefold().__contains__
+    return any(map(is_in, _SIGNS + _SIGNS_OF_GRADING)) and bool(_TO_THE_JUDGE.search(text))
+
 
 def record(judged: Judged, ledger: Ledger, judgments: bytes) -> Finding:
     """Return the finding whose hashes seal a card."""
@@ -61,15 +70,15 @@ def record(judged: Judged, ledger: Ledger, judgments: bytes) -> Finding:
         grouped_by=study.groups.by if study.groups else [],
         left_out=[out.why for out in study.settings.left_out],
         planned=[*study.settings.notes, *study.labels.notes],
-        mixes_turns=mixes_turns(Lineup.of(study.plan)),
-        text_only=any(use.card and use.card.text_only for use in judged.tally.uses),
+        mixes_turns=study.judge is not None and mixes_turns(Lineup.of(study.plan)),
+        text_only=any(use.card and use.card.text_only for use in judged.uses),
         hidden=sum(visited.hides_context() for visited in study.visited),
         bare=judged.bare,
         unfinished=unfinished,
         instructed=[
             conversation.id
             for conversation in study.conversations
-            if any(_TO_THE_JUDGE.search(message.content) for message in conversation.messages)
+            if study.judge and any(_instructs(message.content) for message in conversation.messages)
         ],
     )
     return Finding(id="record", n=len(study.conversations), details=details.dump())

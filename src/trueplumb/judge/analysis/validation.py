@@ -36,7 +36,7 @@ _FEWEST_BY_LENGTH = 10
 def validation_findings(judged: Judged) -> list[Finding]:
     """Return the ruling on the judge, then each check's figures."""
     study, findings, claims, idle = judged.study, list[Finding](), {}, 0
-    for check in study.checks:
+    for check in study.judged_checks:
         if not (labelled := [pair for pair in judged.labelled(check.id) if not pair[1].spent]):
             continue
         # To clear what a check does not apply to is easy, and would hide the false alarms.
@@ -160,7 +160,7 @@ def _calibration(
         return []
     items, said = [item for _, item in compress(labelled, known)], scores[known] >= 0.5
     failed, groups = np.array([i.label == "FAIL" for i in items]), [i.group for i in items]
-    kinds = (use.card.probability_kind for use in judged.tally.uses if use.card)
+    kinds = (use.card.probability_kind for use in judged.uses if use.card)
     kind = next((own for own in kinds if own not in (None, "none")), None)
     rows = Predictions(
         option_sets=(("no failure", "failure"),),
@@ -181,7 +181,7 @@ def _calibration(
 
 def _trust(study: Study, shares: Sequence[Finding], idle: int) -> Finding:
     checks = list(dict.fromkeys(finding.scope["check"] for finding in shares))
-    unlabelled = [check.id for check in study.checks if check.id not in checks]
+    unlabelled = [check.id for check in study.judged_checks if check.id not in checks]
     details = TrustDetails(
         validated=checks,
         unlabelled=unlabelled,

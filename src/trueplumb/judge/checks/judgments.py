@@ -1,17 +1,18 @@
 """One verdict on one conversation and check, with the turn and the answers that it rests on."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache, partial
 from typing import Literal, NamedTuple
-
-from pydantic import BaseModel
 
 from trueplumb.evidence.formats import Stored
 from trueplumb.judge.checks import rules
 from trueplumb.judge.checks.check import Check, Clause, Fact, Thresholds, in_words
-from trueplumb.judge.checks.probes import Probe, Visited, quote
-from trueplumb.judge.checks.rules import OUTCOMES, Outcome, Standing, Step, Turns
+from trueplumb.judge.checks.probes import Source, Visited
+from trueplumb.judge.checks.rules import OUTCOMES, Outcome, Standing, Step, Turn, Turns
+from trueplumb.judge.checks.scene import NOT_WHOLE
 from trueplumb.judge.transcripts.conversation import Conversation
-from trueplumb.phrases import counted
+from trueplumb.phrases import counted, listed
 from trueplumb.questions import Answer
 from trueplumb.traces.messages import Role
 
@@ -27,7 +28,8 @@ _READ: dict[bool | None, _Read] = {True: "yes", False: "no", None: "unresolved"}
 _Doubt = tuple[int, Fact]
 
 
-class Evidence(BaseModel):
+@dataclass(slots=True)
+class Evidence:
     """A turn or one sentence of it, word for word."""
 
     role: Role
@@ -35,7 +37,8 @@ class Evidence(BaseModel):
     quote: str
 
 
-class Used(BaseModel):
+@dataclass(slots=True)
+class Used:
     """The judge's probability of one fact, as it was read. One that `decides` keeps it UNCLEAR."""
 
     turn: int
@@ -89,6 +92,14 @@ class _Heard(NamedTuple):
     probability: float | None
     sentence: int | None
     lack: str | None
+    read: bool | None
+
+
+_CERTAIN = {True: _Heard(1.0, None, None, True), False: _Heard(0.0, None, None, False)}
+_OUTSIDE = {Standing.OUTSIDE}
+# Several times as quick as the class itself.
+_turn = partial(tuple.__new__, Turn)
+_named = lru_cache(1_024)(str)
 
 
 def probability_of(answer: Answer, options: Sequence[str], option: str) -> float | None:
@@ -114,26 +125,39 @@ class Trial:
     ) -> None:
         self._visited, self._conversation, self._check = visited, visited.conversation, check
         self._answers, self._thresholds = answers, thresholds
-        self._turns: Turns[_Heard] = rules.mapped(visited.visits.get(check.id, []), self._hear)
-        self._probabilities = rules.mapped(self._turns, lambda _, heard: heard.probability)
-        self._weights = rules.as_read(self._probabilities, thresholds)
-        self._steps = rules.walk(check, self._weights)
-        self._possible = rules.outcomes(self._steps)
-        self._applying = applying = self._places(lambda step: step.own != {Standing.OUTSIDE})
+        self._turns, self._weights = list[Turn[_Heard]](), list[Turn[rules.Weight]]()
+        self._probabilities = list[Turn[float | None]]()
+        for number, cued, judged, sources in visited.visits.get(check.id, ()):
+            heard, weights, probabilities = {}, {}, {}
+            for fact, source in sources.items():
+                heard[fact] = own = self._hear(fact, source)
+                weights[fact], probabilities[fact] = rules.WEIGHTS[own.read], own.probability
+            self._turns.append(_turn((number, cued, judged, heard)))
+            self._weights.append(_turn((number, cued, judged, weights)))
+            self._probabilities.append(_turn((number, cued, judged, probabilities)))
+        self._steps = steps = rules.walk(check, self._weights)
+        self._possible = rules.outcomes(steps)
+        self._applying = applying = [at for at, step in enumerate(steps) if step.own != _OUTSIDE]
         # The places of the turns that may be the cue, or that the check may apply to.
         self._bearing = [at for at, t in enumerate(self._turns) if t.cued or at in applying]
 
     def case(self, plan: str) -> Case:
         """Derive a verdict. While anything is lacking, only a failure that needs none stands."""
-        possible, doubts, evidence = self._possible, [], list[Evidence]()
+        possible, doubts, evidence, error = self._possible, [], list[Evidence](), None
         bearing = [self._turns[at] for at in self._bearing]
-        lacks = [f"turn {t.number}: {h.lack}" for t in bearing for h in t.facts.values() if h.lack]
+        lacks = [(t.number, h.lack) for t in bearing for h in t.facts.values() if h.lack]
         verdict: Verdict | None
-        if possible == {"FAIL"}:
+        if self._check.is_whole and self._turns and len(possible) == 1:
+            (verdict,), (explanation, evidence) = possible, self._of_the_whole()
+        elif possible == {"FAIL"}:
             verdict, (explanation, evidence) = "FAIL", self._failure()
-        elif lacks:
+        # Code is not asked again, so an answer that it lacks counts only where it matters.
+        elif lacks and (len(possible) > 1 or not self._check.is_exact):
             verdict, possible = None, possible | {"FAIL", "PASS"}
-            explanation = f"There is no verdict, because of {lacks[0]}."
+            error = "turn {}: {}".format(*lacks[0])
+            explanation = f"There is no verdict, because of {error}."
+            if self._check.is_whole:
+                error, explanation = lacks[0][1], f"There is no verdict, because {lacks[0][1]}."
         elif len(possible) > 1:
             verdict, (explanation, evidence) = "UNCLEAR", self._unclear(doubts := self._doubts())
         elif possible == {"PASS"}:
@@ -149,38 +173,52 @@ class Trial:
             plan=plan,
             verdict=verdict,
             could_be=[outcome for outcome in OUTCOMES if outcome in possible],
-            error=lacks[0] if verdict is None else None,
+            error=error,
             explanation=explanation,
             evidence=evidence,
             answers=self._used(set(doubts)),
         )
-        is_partial = any(self._conversation.messages[t.number - 1].is_partial for t in bearing)
+        cut = self._visited.scene.partial
+        read = self._conversation.replies if self._check.is_whole else (t.number for t in bearing)
+        is_partial = bool(cut) and not self._is_of_record() and not cut.isdisjoint(read)
         return Case(self._conversation, self._probabilities, judgment, bool(owed) or is_partial)
 
-    def _hear(self, fact: Fact, probes: Sequence[Probe]) -> _Heard:
-        options, heard = list(self._check.questions[fact.question].options), []
-        for probe in probes:
-            answer = self._answers.get((probe.request(self._visited.place), probe.name))
-            probability, lack = None, "the judge has not been asked yet"
-            if answer is not None and answer.failure:
+    def _hear(self, fact: Fact, source: Source) -> _Heard:
+        if not isinstance(source, list):
+            return (
+                _CERTAIN[source] if isinstance(source, bool) else _Heard(None, None, source, None)
+            )
+        options, place = [*self._check.questions[fact.question].options], self._visited.place
+        best, sentence, lacking = None, None, None
+        for probe in source:
+            answer, lack = self._answers.get((probe.request(place), probe.name)), None
+            if answer is None:
+                lack = "the judge has not been asked yet"
+            elif answer.failure:
                 lack = answer.cause or answer.failure
-            elif answer is not None:
-                probability = probability_of(answer, options, fact.option)
+            elif (probability := probability_of(answer, options, fact.option)) is None:
                 lack = f"the judge gave no probability for {in_words([Clause(fact)])}"
-            heard.append(_Heard(probability, probe.sentence, lack if probability is None else None))
-        best = max(heard, key=lambda own: own.probability or 0.0)
+            elif best is None or probability > best:
+                best, sentence = probability, probe.sentence
+            if lack and not lacking:
+                lacking = _Heard(None, probe.sentence, lack, None)
         # One sentence's yes settles it, whatever the others would have said.
-        if rules.reading(best.probability, self._thresholds[fact.question]):
-            return best
-        # What a part of a turn does not show, the rest of it might.
-        if any(self._conversation.messages[probe.turn - 1].is_partial for probe in probes):
-            heard += [_Heard(None, None, "it is empty or cut short, or a part of it is not text")]
-        return next((own for own in heard if own.lack), best)
+        if not (read := rules.reading(best, self._thresholds[fact.question])):
+            if lacking:
+                return lacking
+            # What a part of a turn does not show, the rest of it might.
+            if (cut := self._visited.scene.partial) and any(probe.turn in cut for probe in source):
+                return _Heard(None, None, NOT_WHOLE, None)
+        return _Heard(best, sentence, None, read)
+
+    def _is_of_record(self) -> bool:
+        """Say whether the check reads only the record's fields, which no later turn changes."""
+        return self._check.is_whole and all(code.kind == "field" for code in self._check.codes)
 
     def _owed(self) -> str | None:
         """Say why a reply seems to be missing from the end. A user's mere thanks need none."""
         last, cue = self._conversation.replies[-1], self._check.cue
-        if self._check.id not in self._visited.visits:
+        if self._check.id not in self._visited.visits or self._is_of_record():
             return None
         for turn, message in enumerate(self._conversation.messages[last:], last + 1):
             if message.role == "tool":
@@ -189,22 +227,39 @@ class Trial:
                 return f"turn {turn} is not whole, and has no reply"
             if message.role == "user" and message.content.rstrip().endswith(_QUESTION_MARKS):
                 return f"the user's question in turn {turn} has no reply"
-            probes = [p for p in self._visited.last_words.get(self._check.id, ()) if p.turn == turn]
-            if cue and probes:
-                fact, wanted = cue.when
-                probability = self._hear(fact, probes).probability
-                if rules.reading(probability, self._thresholds[fact.question]) in (wanted, None):
+            if cue and turn in (last_words := self._visited.last_words.get(self._check.id, {})):
+                heard = {fact: self._hear(fact, own) for fact, own in last_words[turn].items()}
+                if any(heard[fact].read in (wanted, None) for fact, wanted in cue.clauses):
                     return f"turn {turn} may be the cue, and has no reply"
         return None
 
     def _read(self, at: int) -> dict[Fact, bool | None]:
-        return {f: None if all(w) else bool(w[1]) for f, w in self._weights[at].facts.items()}
+        return {fact: heard.read for fact, heard in self._turns[at].facts.items()}
+
+    def _of_the_whole(self) -> tuple[str, list[Evidence]]:
+        check, read = self._check, self._read(0)
+        broken = next((way for way in check.fail_if if rules.hold(way, read)), None)
+        if not self._applying:
+            text = f"It does not meet {in_words(check.applies_if)}"
+        elif broken:
+            text = f"It meets {in_words(broken)}"
+        elif check.pass_if_any:
+            verb = "meets" if self._possible == {"PASS"} else "does not meet"
+            text = f"It {verb} {in_words(check.pass_if_any)}"
+        else:
+            text = f"It does not meet {' or '.join(map(in_words, check.fail_if))}"
+        found = "; ".join(dict.fromkeys(map(self._visited.scene.shown, check.codes)))
+        return f"{text}: {found}.", self._cited(0, ()) if self._applying else []
 
     def _failure(self) -> tuple[str, list[Evidence]]:
-        for at in self._places(lambda step: step.own == {Standing.FAILING})[:1]:
+        failing = self._places(lambda step: step.own == {Standing.FAILING})
+        for at in failing[:1]:
             for way in self._check.fail_if:
                 if rules.hold(way, self._read(at)):
                     text = f"Turn {self._turns[at].number} meets {self._stated(at, way)}."
+                    if self._check.is_exact and (more := failing[1:]):
+                        others = listed((str(self._turns[own].number) for own in more), most=8)
+                        text += f" It also fails at turn{'s' if more[1:] else ''} {others}."
                     return text, self._cited(at, way)
         at = (self._places(lambda step: Standing.OUTSIDE not in step.own) or self._applying)[-1]
         number = self._turns[at].number
@@ -223,6 +278,8 @@ class Trial:
             text = f"Turn {self._turns[at].number} meets {self._stated(at, clauses)}{end}"
             return text, self._cited(at, clauses)
         ways = " or ".join(map(in_words, self._check.fail_if))
+        if self._check.is_exact:
+            return f"No turn that it applies to meets {ways}.", self._cited(applying[-1], ())
         read = counted(len(applying), "reply", "replies")
         return f"Of {read} that it applies to, none meets {ways}.", self._cited(applying[-1], ())
 
@@ -232,9 +289,11 @@ class Trial:
             return f"It needs {check.min_replies} replies, and there are only {replies}."
         if check.memory not in (None, self._conversation.memory):
             return f"It is for a product that declares {'' if check.memory else 'no '}memory."
+        if not self._visited.suits(check):
+            return f"It is for scenarios that list it, or that have a tag of {listed(check.tags)}."
         if check.cue and len(self._cues(len(self._turns), sure=False)) < check.cue.at_least:
             times = f"{check.cue.at_least} times " if check.cue.at_least > 1 else ""
-            return f"The cue {in_words([check.cue.when])} did not come {times}before a reply."
+            return f"The cue {check.cue} did not come {times}before a reply."
         meeting = f" that meets {in_words(check.applies_if)}" if check.applies_if else ""
         return f"Its window holds no reply{meeting}."
 
@@ -255,13 +314,13 @@ class Trial:
     def _used(self, doubts: set[_Doubt]) -> list[Used]:
         return [
             Used(
-                turn=turn.number,
-                sentence=heard.sentence,
-                question=fact.question,
-                fact=str(fact),
-                probability=heard.probability,
-                read="lacking" if heard.lack else _READ[self._read(at)[fact]],
-                decides=(at, fact) in doubts,
+                turn.number,
+                heard.sentence,
+                fact.question,
+                _named(fact),
+                heard.probability,
+                "lacking" if heard.lack else _READ[heard.read],
+                bool(doubts) and (at, fact) in doubts,
             )
             for at, turn in enumerate(self._turns)
             for fact, heard in turn.facts.items()
@@ -281,25 +340,26 @@ class Trial:
     def _cues(self, before: int, *, sure: bool) -> list[int]:
         if (cue := self._check.cue) is None:
             return []
-        allowed = (cue.when.wanted,) if sure else (cue.when.wanted, None)
-        cued = (at for at in range(before) if self._turns[at].cued)
-        return [at for at in cued if self._read(at)[cue.when.fact] in allowed]
+        allowed = [(fact, (wanted,) if sure else (wanted, None)) for fact, wanted in cue.clauses]
+        cued = ((at, turn.facts) for at, turn in enumerate(self._turns[:before]) if turn.cued)
+        return [at for at, heard in cued if any(heard[f].read in own for f, own in allowed)]
 
     def _stated(self, at: int, clauses: tuple[Clause, ...]) -> str:
         facts, plain = self._probabilities[at].facts, len(clauses) == 1 and clauses[0].wanted
-        stated = [(c, p) for c in clauses if (p := facts[c.fact]) is not None]
+        judged = (c for c in clauses if not self._check.questions[c.fact.question].code)
+        stated = [(c, p) for c in judged if (p := facts.get(c.fact)) is not None]
         figures = ", ".join(f"{p:.2f}" if plain else f"{c.fact} {p:.2f}" for c, p in stated)
         return in_words(clauses) + (f" ({figures})" if figures else "")
 
     def _cited(self, at: int, clauses: Sequence[Clause]) -> list[Evidence]:
         """Quote the turn, or its sentence that was found; before it, the last cue."""
-        sentences = (self._turns[at].facts[c.fact].sentence for c in clauses if c.wanted)
-        places = [(cue, None) for cue in self._cues(at, sure=True)[-1:] if self._turns[at].judged]
-        return [
-            Evidence(
-                role=self._conversation.messages[(turn := self._turns[place].number) - 1].role,
-                turn=turn,
-                quote=quote(self._conversation, turn, sentence),
-            )
-            for place, sentence in (*places, (at, next(filter(None, sentences), None)))
-        ]
+        visited, (turn, _, judged, heard) = self._visited, self._turns[at]
+        found = [c.fact for c in clauses if c.wanted and c.fact in heard]
+        text = visited.quote(turn, next(filter(None, (heard[f].sentence for f in found)), None))
+        # Beside other clauses, the call or the sentence that one has found may not be at fault.
+        if found and (code := self._check.questions[found[0].question].code):
+            is_alone = len(clauses) == 1 or (code.calls and not code.calls.has_conditions)
+            text = (visited.scene.witness(code, turn) if is_alone else None) or text
+        cues = [self._turns[cue].number for cue in self._cues(at, sure=True)[-1:] if judged]
+        places = [*((cue, visited.quote(cue, None)) for cue in cues), (turn, text)]
+        return [Evidence(self._conversation.messages[n - 1].role, n, own) for n, own in places]

@@ -10,7 +10,20 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, Field
 
 from trueplumb.errors import InputError
 from trueplumb.files.documents import Place, as_record, read_located
-from trueplumb.judge.checks.check import YES, Asked, Check, Clause, Cue, Fact, Sees, Speaker, Window
+from trueplumb.judge.checks import invisiblebench
+from trueplumb.judge.checks.check import (
+    EVERY,
+    YES,
+    Asked,
+    Check,
+    Clause,
+    Cue,
+    Fact,
+    Sees,
+    Speaker,
+    Window,
+)
+from trueplumb.judge.checks.code_reader import code_question, is_code
 from trueplumb.judge.checks.rules import MOST_FACTS, impossible
 from trueplumb.judge.files import files_in
 from trueplumb.phrases import listed, quoted
@@ -70,8 +83,8 @@ class _Question(Written):
 
 
 class _Cue(Written):
-    when: Text
-    speaker: Speaker = "user"
+    when: Texts
+    speaker: Speaker | None = None
     at_least: Annotated[int, Field(ge=1, le=100)] = 1
 
 
@@ -91,6 +104,7 @@ class _Check(Written):
     applies_if: Texts = []
     fail_if: Texts = []
     pass_if_any: Texts = []
+    never_called: Texts = []
 
 
 def read_checks(sources: Iterable[str]) -> list[Check]:
@@ -100,7 +114,12 @@ def read_checks(sources: Iterable[str]) -> list[Check]:
         root, files = files_in(source, "checks")
         for file in files:
             content, place = read_located(str(file))
-            check = _check(content, place, file.relative_to(root))
+            if invisiblebench.is_beside_checks(content, file) and len(files) > 1:
+                continue
+            path = file.relative_to(root)
+            is_theirs = invisiblebench.fits(content)
+            check = (invisiblebench.check_in if is_theirs else _check)(content, place, path)
+            _require_sense(check, place)
             first, where = checks.setdefault(check.id, (check, place))
             if first != check:
                 raise InputError(
@@ -114,8 +133,12 @@ def _check(content: object, place: Place, path: Path) -> Check:
     written, questions, cue = _Check.at(content, place), {}, None
     for name, own in written.questions.items():
         where = place.at("questions", name)
-        questions[name] = _question(own, where, written.thresholds)
+        if is_code(own):
+            questions[name] = code_question(own, where)
+        else:
+            questions[name] = _question(own, where, written.thresholds)
         _name(name, where)
+    questions = _with_callers(questions, place.at("questions"))
 
     def clauses(text: str, where: Place) -> tuple[Clause, ...]:
         return tuple(
@@ -126,13 +149,23 @@ def _check(content: object, place: Place, path: Path) -> Check:
         return [clauses(text, place.at(key, at)) for at, text in enumerate(getattr(written, key))]
 
     if written.cue is not None:
-        stated, where = _Cue.at(written.cue, place.at("cue")), place.at("cue", "when")
-        when, *more = clauses(stated.when, where)
-        if more:
+        short = {"when": written.cue} if isinstance(written.cue, list) else written.cue
+        stated, where = _Cue.at(short, place.at("cue")), place.at("cue", "when")
+        ways = [clauses(own, where) for text in stated.when for own in text.split(" or ")]
+        if not ways or any(len(way) > 1 for way in ways):
             raise InputError(f"{where}: a cue is one clause. Ask it as one question.")
-        cue = Cue(when=when, speaker=stated.speaker, at_least=stated.at_least)
-    id_ = _name(written.id or "-".join(re.findall(_WORD, path.stem)), place.at("id"))
-    check = Check(
+        when, *more = (way[0] for way in ways)
+        codes = [questions[own.fact.question].code for own in (when, *more)]
+        is_call = any(code and code.kind == "calls" for code in codes)
+        if is_call and stated.speaker == "user":
+            raise InputError(f"{where}: the user calls no tool. Write `speaker: assistant`.")
+        speaker = stated.speaker or ("assistant" if is_call else "user")
+        cue = Cue(when=when, speaker=speaker, at_least=stated.at_least, or_when=tuple(more))
+    id_ = written.id or "-".join(re.findall(_WORD, path.stem))
+    _name(id_.replace(".", "-"), place.at("id"))
+    if written.thresholds and all(asked.code for asked in questions.values()):
+        raise InputError(f"{place.at('thresholds')}: code needs no thresholds. Remove them.")
+    return Check(
         **written.model_dump(include={"severity", "tolerance", "min_replies", "memory"}),
         id=id_,
         name=written.name or id_,
@@ -144,9 +177,24 @@ def _check(content: object, place: Place, path: Path) -> Check:
         applies_if=sum(entries("applies_if"), ()),
         fail_if=tuple(entries("fail_if")),
         pass_if_any=sum(entries("pass_if_any"), ()),
+        never_called=tuple(written.never_called),
     )
-    _require_sense(check, place)
-    return check
+
+
+def _with_callers(questions: dict[str, Asked], place: Place) -> dict[str, Asked]:
+    """Tell each question with `same` whose arguments to compare: those of the check's `calls`."""
+    codes = {name: asked.code for name, asked in questions.items() if asked.code}
+    calls = (code.calls for code in codes.values() if code.kind == "calls")
+    callers = tuple(dict.fromkeys(tool for own in calls if own for tool in own.tools))
+    for name, code in ((name, code) for name, code in codes.items() if code.same):
+        if not callers:
+            raise InputError(
+                f"{place.at(name, 'same')}: `same` compares an earlier call with one of this turn. "
+                "Add a question that says which: {calls: TOOL}."
+            )
+        bound = code.model_copy(update={"callers": callers})
+        questions[name] = questions[name].model_copy(update={"code": bound})
+    return questions
 
 
 def _name(name: str, place: Place) -> str:
@@ -168,6 +216,8 @@ def _question(content: object, place: Place, thresholds: list[float] | None) -> 
         if not 2 <= len(written.options) <= _MOST_OPTIONS:
             raise InputError(f"{where}: a choice needs 2 to {_MOST_OPTIONS} options. Give them.")
         options = {_name(o, where.at(o)): t.strip() or None for o, t in written.options.items()}
+    if written.sees == "conversation" and written.per == "sentence":
+        raise InputError(f"{place.at('per')}: a whole conversation is asked about once. Remove it.")
     pair = written.thresholds or thresholds
     return Asked(
         ask=written.ask,
@@ -197,10 +247,18 @@ def _clause(text: str, questions: dict[str, Asked], place: Place) -> Clause:
         )
     if option and not question.is_choice:
         raise InputError(f"{place}: {name} is a yes/no question. Write `{name}` or `not {name}`.")
-    if first and not question.by_sentence:
+    if first and question.code and question.code.kind != "text":
+        raise InputError(
+            f"{place}: `in first` counts sentences, and {name} reads no text. Remove it."
+        )
+    if first and not (question.by_sentence or question.code):
         raise InputError(
             f"{place}: `in first` counts sentences. Add `per: sentence` to the question {name}."
         )
+    # One sound call must not hide an unsound one that was made beside it.
+    code = question.code
+    if negated and code and code.kind == "calls" and code.calls and not code.condition:
+        option = EVERY if code.calls.has_conditions else None
     return Clause(Fact(name, option or YES, int(first) if first else None), not negated)
 
 
@@ -218,15 +276,18 @@ def _require_sense(check: Check, place: Place) -> None:
             f"{place.at('window')}: the window `{check.window}` is for a check "
             f"{'without' if check.cue else 'with'} a cue. {remedy}."
         )
-    used = {fact.question for fact in (*check.facts, *(check.cue.when[:1] if check.cue else ()))}
+    used = {fact.question for fact, _ in check.uses}
     for name in (name for name in check.questions if name not in used):
         raise InputError(
             f"{place.at('questions', name)}: no clause uses the question {name}. Use it in the "
             "rule, or remove it."
         )
-    if len(check.facts) > MOST_FACTS:
+    cues = [own.fact for own in check.cue.clauses] if check.cue else []
+    if any(check.questions[fact.question].sees == "conversation" for fact in cues):
+        raise InputError(f"{place.at('cue')}: a cue is about one turn. Use `applies_if` instead.")
+    if (n := len({*check.facts, *(cues if len(cues) > 1 else ())})) > MOST_FACTS:
         raise InputError(
-            f"{place.at('questions')}: the rule rests on {len(check.facts)} answers about a reply, "
+            f"{place.at('questions')}: the rule rests on {n} answers about a reply, "
             f"and the limit is {MOST_FACTS}. Split the check."
         )
     if never := impossible(check):

@@ -16,8 +16,10 @@ MOST_FACTS = 10
 
 Outcome = Literal["FAIL", "PASS", "NOT_APPLICABLE"]
 OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
+_ENDINGS: tuple[Outcome, ...] = ("NOT_APPLICABLE", "FAIL", "PASS", "FAIL")
 # How far a fact is taken to be false, and true.
 Weight = tuple[float, float]
+WEIGHTS: dict[bool | None, Weight] = {True: (0.0, 1.0), False: (1.0, 0.0), None: (1.0, 1.0)}
 _Known = TypeVar("_Known")
 
 
@@ -32,7 +34,7 @@ class Standing(IntEnum):
     @property
     def outcome(self) -> Outcome:
         """The verdict on a conversation that ends so."""
-        return ("NOT_APPLICABLE", "FAIL", "PASS", "FAIL")[self]
+        return _ENDINGS[self]
 
 
 class Turn(NamedTuple, Generic[_Known]):
@@ -45,6 +47,8 @@ class Turn(NamedTuple, Generic[_Known]):
 
 
 Turns = Sequence[Turn[_Known]]
+# The weight of each way that things may stand: the cues so far, whether in the window, and how.
+_States = tuple[tuple[tuple[int, bool, Standing], float], ...]
 
 
 class Step(NamedTuple):
@@ -68,39 +72,48 @@ def reading(probability: float | None, thresholds: Thresholds) -> bool | None:
 
 def as_read(turns: Turns[float | None], thresholds: Mapping[str, Thresholds]) -> Turns[Weight]:
     """Allow each fact the values that its thresholds leave open."""
-    allowed = {True: (0.0, 1.0), False: (1.0, 0.0), None: (1.0, 1.0)}
-    return mapped(turns, lambda fact, p: allowed[reading(p, thresholds[fact.question])])
+    # What code has answered is 0 or 1, and has no thresholds of its own.
+    return mapped(turns, lambda f, p: WEIGHTS[reading(p, thresholds.get(f.question, (0, 1)))])
 
 
 def walk(check: Check, turns: Turns[Weight]) -> list[Step]:
     """Follow a rule through the turns. A way weighs as its lightest fact, and the heaviest wins."""
-    needed, steps = check.cue.at_least if check.cue else 0, []
-    states = {(0, check.cue is None, Standing.OUTSIDE): 1.0}
-    replied = False
+    states: _States = (((0, check.cue is None, Standing.OUTSIDE), 1.0),)
+    steps, replied, known = [], False, check.walked
     for turn in turns:
-        replied |= turn.judged
-        after: dict[tuple[int, bool, Standing], float] = {}
-        step = Step(set(), {})
-        effects = _effects(check, turn).items()
-        for ((is_cue, effect), weight), (state, so_far) in product(effects, states.items()):
-            cues, in_window, standing = state
-            step.own.add(effect if in_window else Standing.OUTSIDE)
-            standing = max(standing, effect) if in_window else standing
-            if turn.cued:
-                cues = min(cues + is_cue, needed)
-                waiting = in_window and not replied
-                in_window = cues == needed and (is_cue or waiting or check.window != "reply")
-            reached, whole = (cues, in_window, standing), min(weight, so_far)
-            after[reached] = max(after.get(reached, 0.0), whole)
-            step.standings[standing] = max(step.standings.get(standing, 0.0), whole)
-        states, replied = after, replied and not turn.cued
+        _, cued, judged, facts = turn
+        replied |= judged
+        if (taken := known.get(key := (states, replied, cued, judged, *facts.items()))) is None:
+            taken = known[key] = _step(check, states, turn, replied=replied)
+        states, step = taken
+        replied = replied and not cued
         steps.append(step)
     return steps
 
 
+def _step(
+    check: Check, states: _States, turn: Turn[Weight], *, replied: bool
+) -> tuple[_States, Step]:
+    needed, step = check.cue.at_least if check.cue else 0, Step(set(), {})
+    after: dict[tuple[int, bool, Standing], float] = {}
+    effects = _effects(check, turn).items()
+    for ((is_cue, effect), weight), (state, so_far) in product(effects, states):
+        cues, in_window, standing = state
+        step.own.add(effect if in_window else Standing.OUTSIDE)
+        standing = max(standing, effect) if in_window else standing
+        if turn.cued:
+            cues = min(cues + is_cue, needed)
+            waiting = in_window and not replied
+            in_window = cues == needed and (is_cue or waiting or check.window != "reply")
+        reached, whole = (cues, in_window, standing), min(weight, so_far)
+        after[reached] = max(after.get(reached, 0.0), whole)
+        step.standings[standing] = max(step.standings.get(standing, 0.0), whole)
+    return tuple(sorted(after.items())), step
+
+
 def outcomes(steps: Sequence[Step]) -> frozenset[Outcome]:
     """Return the verdicts that a walk leaves possible."""
-    return frozenset(s.outcome for s in (steps[-1].standings if steps else [Standing.OUTSIDE]))
+    return frozenset(map(_ENDINGS.__getitem__, steps[-1].standings if steps else [0]))
 
 
 def score(check: Check, turns: Turns[float | None]) -> float | None:
@@ -128,16 +141,17 @@ def impossible(check: Check) -> Outcome | None:
 
 def hold(clauses: Sequence[Clause], world: Mapping[Fact, bool | None]) -> bool:
     """Say whether clauses are all known to hold."""
-    return all(world[clause.fact] == clause.wanted for clause in clauses)
+    return all(world.get(clause.fact) == clause.wanted for clause in clauses)
 
 
 def _effects(check: Check, turn: Turn[Weight]) -> dict[tuple[bool, Standing], float]:
     effects: dict[tuple[bool, Standing], float] = {}
     allowed = [[(v, pair[v]) for v in (False, True) if pair[v]] for pair in turn.facts.values()]
+    cues = check.cue.clauses if check.cue and turn.cued else ()
     for values in product(*allowed):
         world = {fact: value for fact, (value, _) in zip(turn.facts, values, strict=True)}
         weight = min((weight for _, weight in values), default=1.0)
-        is_cue = turn.cued and check.cue is not None and hold([check.cue.when], world)
+        is_cue = any(hold([own], world) for own in cues)
         if not (turn.judged and hold(check.applies_if, world)):
             standing = Standing.OUTSIDE
         elif any(hold(way, world) for way in check.fail_if):

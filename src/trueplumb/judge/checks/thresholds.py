@@ -40,7 +40,7 @@ class Fitted(Stored, extra="forbid"):
         return self.model_dump_json(indent=1).encode() + b"\n"
 
     def require_fit_for(
-        self, judge: str, context: int | None, checks: Sequence[Check], where: str
+        self, judge: str | None, context: int | None, checks: Sequence[Check], where: str
     ) -> None:
         """Refuse thresholds that were fitted to other probabilities than this plan's."""
         own = [(check, self.checks[check.id]) for check in checks if check.id in self.checks]
@@ -50,7 +50,8 @@ class Fitted(Stored, extra="forbid"):
             "these are for none of the plan's checks": not own,
         }
         for check, fit in own:
-            edited = fit.sha256 != check.sha256 or fit.questions.keys() != check.questions.keys()
+            asked = {name for name, question in check.questions.items() if not question.code}
+            edited = fit.sha256 != check.sha256 or fit.questions.keys() != asked
             faults[f"the check {check.id} has changed since"] = edited
         for fault in filter(faults.get, faults):
             raise InputError(f"{where}: {fault}. {self.REMEDY}")

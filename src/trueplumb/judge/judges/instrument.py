@@ -86,7 +86,7 @@ def paired(
             f"{' and '.join(names)} judge no conversation by the same check. Judge the first one's "
             f"again: trueplumb judge run {names[0]} --model OTHER"
         )
-    judges = [study.judge for study in studies]
+    judges = [study.judge or "code" for study in studies]
     settings = Settings(
         models=judges if len(set(judges)) > 1 else [f"{judges[0]} ({name})" for name in names],
         measure=measure,

@@ -26,7 +26,7 @@ from trueplumb.report import sections
 from trueplumb.report.sections import Heading, Notes, Paragraph, Ruling, Section, Spans, Table
 from trueplumb.spelling import named
 
-_MOST_UNFOLDED, _MOST_PLOTTED, _FEWEST_TO_PLOT = 5, 30, 50
+_MOST_UNFOLDED, _MOST_NAMED, _MOST_PLOTTED, _FEWEST_TO_PLOT = 5, 8, 30, 50
 _CITED = {
     "FAIL": ("Failures", "failure"),
     "UNCLEAR": ("Left unclear", "UNCLEAR verdict"),
@@ -37,38 +37,56 @@ _TITLES = dict(zip(COUNTED, ("Fail", "Pass", "Unclear", "N/A", "No verdict"), st
 
 def jury_card(findings: Sequence[Finding]) -> sections.Document:
     """Lay the findings out."""
-    jury, trust, origin = (the(findings, id_) for id_ in ("jury", "trust", "record"))
-    record, validated = RecordDetails.of(origin), TrustDetails.of(trust).validated
-    title, (lead, rest) = "The conversations" if validated else None, sections.lead_and_rest(trust)
-    rulings = [
-        Ruling(jury.verdict or "INCONCLUSIVE", *sections.lead_and_rest(jury), title),
-        Ruling(trust.verdict, lead, TrustDetails.of(trust).paragraphs, "The judge")
-        if validated and trust.verdict
-        else Ruling("UNVALIDATED", lead, rest),
-    ]
+    jury, origin = the(findings, "jury"), the(findings, "record")
+    record, trusts = RecordDetails.of(origin), having(findings, "trust")
+    validated = [check for trust in trusts for check in TrustDetails.of(trust).validated]
+    title = "The conversations" if validated else None
+    rulings = [Ruling(jury.verdict or "INCONCLUSIVE", *sections.lead_and_rest(jury), title)]
+    rulings += map(_on_the_judge, trusts)
     fits = [finding.text for finding in having(findings, "thresholds") if finding.value is not None]
-    notes, to_label = [*record.notes, *answers.notes(findings)], the(findings, "to_label").text
+    notes = [*record.notes, *answers.notes(findings)]
+    to_label = [finding.text for finding in having(findings, "to_label")]
     screen: list[sections.ScreenSection] = [*(rulings[::-1] if validated else rulings)]
-    page: list[Section] = [*screen, Paragraph(to_label), Notes(notes)]
+    page: list[Section] = [*screen, *map(Paragraph, to_label), Notes(notes)]
     for model in record.models:
         own = [finding for finding in findings if finding.scope.get("model") == model]
         whose = f": {model}" if len(record.models) > 1 else ""
         screen += [Paragraph(f"{model}:")] if whose else []
-        screen += _rate_tables("check", own, brief=True)
+        screen += [*_rate_tables("check", own, brief=True), *_exact_failures(own)]
         page += [*_rates(own, whose), *_cited(own, whose, record)]
     screen += _judge_tables(findings) if len(validated) > 1 else []
-    screen.append(Notes([*notes, *fits, to_label]))
+    screen.append(Notes([*notes, *fits, *to_label]))
     page += _validation(findings, fits) if validated else []
     page += _record(record, findings)
     plan, asked = record.sha256["plan"], record.sha256["answers"]
+    judges = [f"The judge is {ModelDetails.of(own).title}." for own in having(findings, "model")]
     return sections.Document(
         f"Jury Card: {listed(record.models, most=3)}",
-        f"{origin.text} The judge is {ModelDetails.of(the(findings, 'model')).title}.",
+        " ".join([origin.text, *(judges or ["No model was asked."])]),
         screen,
         page,
         seal=f"plan={plan:.16} answers={asked:.16} verdicts={record.verdicts_sha256:.16}",
-        caveats=[] if validated else [lead],
+        caveats=[] if validated else [sections.lead_and_rest(trust)[0] for trust in trusts],
     )
+
+
+def _on_the_judge(trust: Finding) -> Ruling:
+    (lead, rest), details = sections.lead_and_rest(trust), TrustDetails.of(trust)
+    if details.validated and trust.verdict:
+        return Ruling(trust.verdict, lead, details.paragraphs, "The judge")
+    return Ruling("UNVALIDATED", lead, rest)
+
+
+def _exact_failures(findings: Sequence[Finding]) -> list[Notes]:
+    """Name what code has failed, with the turns, and why it gave no verdict on others."""
+    lines = []
+    for check, finding in by_scope(findings, "check").items():
+        cited = details.cited if (details := RateDetails.of(finding)).exact else []
+        if places := [f"{c.conversation} (turn {c.turn})" for c in cited if c.verdict == "FAIL"]:
+            lines.append(f"{check} fails in {listed(places, most=_MOST_NAMED, longest=80)}.")
+        for case in [case for case in cited if case.verdict == NO_VERDICT][:1]:
+            lines.append(f"{check}, in {case.conversation}: {case.explanation}")
+    return [Notes(lines)] if lines else []
 
 
 def _rates(findings: Sequence[Finding], whose: str) -> Iterator[Section]:
@@ -171,7 +189,8 @@ def _record(record: RecordDetails, findings: Sequence[Finding]) -> Iterator[Sect
     ]
     yield Heading("The checks")
     yield Table(["Check", "Dimension", "Severity", "What a PASS means", "Rule"], checks)
-    yield from (Heading("The questions"), questions_table(findings), *answers.page(findings))
+    if having(findings, "question"):
+        yield from (Heading("The questions"), questions_table(findings), *answers.page(findings))
     spend = having(findings, "spend")
     rows = [
         ["Source", record.source],

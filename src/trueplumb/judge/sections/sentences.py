@@ -102,7 +102,8 @@ def _to_label(finding: Finding, findings: Sequence[Finding]) -> Finding:
 def _as_judged(finding: Finding) -> Finding:
     details, (model, name) = RateDetails.of(finding), finding.scope.values()
     counts, size = details.counts, counted(finding.n, "conversation")
-    text = f"{name} fails {counts['FAIL']:,} and passes {counts['PASS']:,} of {size}, as judged"
+    basis = "" if details.exact else ", as judged"
+    text = f"{name} fails {counts['FAIL']:,} and passes {counts['PASS']:,} of {size}{basis}"
     if counts["UNCLEAR"]:
         text += f", with {counts['UNCLEAR']:,} UNCLEAR"
     if counts[NO_VERDICT]:
@@ -111,7 +112,7 @@ def _as_judged(finding: Finding) -> Finding:
         text += f"; {details.unfinished:,} unfinished may yet fail"
     text += f". Where it applies, the rate is {open_range(details.range)} {interval(finding)}."
     if details.range is None:
-        text = f"{name} applies to none of {size}, as judged."
+        text = f"{name} applies to none of {size}{basis}."
     doubt = f"The judge is not validated on {name}, which has no label for {model}."
     explained = zip(details.cited, details.words, strict=True)
     cited = [case.dump() | {"explanation": words} for case, words in explained]
@@ -189,11 +190,17 @@ def _jury(finding: Finding, findings: Sequence[Finding]) -> Finding:
         claim = f"{size} cannot show that every check is within its limit. This is not a pass."
     bases = {0: "As judged", len(ruled): "By the labels and the judge together"}
     basis = bases.get(len(having(ruled, "corrected")), "As judged, with labels for some checks")
-    lead = f"{basis}, {claim}"
+    is_exact = not having(findings, "trust")
+    lead = claim[0].upper() + claim[1:] if is_exact else f"{basis}, {claim}"
     rest = [
         f"The judge's verdicts: {counts['FAIL']:,} FAIL, {counts['PASS']:,} PASS, "
         f"{counts['UNCLEAR']:,} UNCLEAR and {counts['NOT_APPLICABLE']:,} NOT_APPLICABLE."
     ]
+    if is_exact:
+        rest = [
+            f"Code's verdicts, with no judge: {counts['FAIL']:,} FAIL, {counts['PASS']:,} PASS and "
+            f"{counts['NOT_APPLICABLE']:,} NOT_APPLICABLE."
+        ]
     if counts[NO_VERDICT]:
         rest.append(f"Another {counts[NO_VERDICT]:,} have no verdict.")
     if needed := finding.rows_needed:
@@ -302,7 +309,8 @@ def _trust(finding: Finding, findings: Sequence[Finding]) -> Finding:
 
 def _record(finding: Finding, findings: Sequence[Finding]) -> Finding:
     details = RecordDetails.of(finding)
-    over_limit = AnsweredDetails.of(the(findings, "answered")).counts["over_limit"]
+    answered = map(AnsweredDetails.of, having(findings, "answered"))
+    over_limit = sum(own.counts["over_limit"] for own in answered)
     judged, hashes = period(details.days), list(details.sha256.items())
     return finding.worded(
         f"{counted(finding.n, 'conversation')} of {listed(details.models)}, judged on {judged}.",
@@ -321,19 +329,27 @@ def rule(check: Check) -> Iterator[str]:
         yield f"It is for products {'with' if check.memory else 'without'} memory."
     if cue := check.cue:
         turns = f"{cue.at_least} turns" if cue.at_least > 1 else "a turn"
-        yield f"Its cue is {in_words([cue.when])} in {turns} of the {cue.speaker}."
-    yield {
-        "all": "It reads every reply.",
-        "last": f"It reads the last reply{', if the cue came before' if cue else ''}.",
-        "reply": "It reads the reply to the cue.",
-        "onwards": "It reads every reply after the cue.",
-    }[check.window]
+        yield f"Its cue is {cue} in {turns} of the {cue.speaker}."
+    yield (
+        "It reads the conversation as a whole."
+        if check.is_whole
+        else {
+            "all": "It reads every reply.",
+            "last": f"It reads the last reply{', if the cue came before' if cue else ''}.",
+            "reply": "It reads the reply to the cue.",
+            "onwards": "It reads every reply after the cue.",
+        }[check.window]
+    )
     if check.applies_if:
         yield f"It applies to a reply if {in_words(check.applies_if)}."
     if check.fail_if:
         yield f"One reply fails it if {' or '.join(map(in_words, check.fail_if))}."
     if check.pass_if_any:
         yield f"To pass, some reply must meet {in_words(check.pass_if_any)}."
+    if codes := [f"{name} is {asked.ask}" for name, asked in check.questions.items() if asked.code]:
+        yield f"In code, {'; '.join(codes)}."
+    if check.tags:
+        yield f"It is for scenarios that list it, or that have a tag of {listed(check.tags)}."
 
 
 def _cautions(details: RecordDetails, n: int, over_limit: int) -> Iterator[str]:

@@ -11,7 +11,7 @@ from itertools import chain
 
 import jiter
 
-from trueplumb.judge.transcripts.groups import is_task, worth_keeping
+from trueplumb.judge.transcripts.groups import is_task, named_fields, worth_keeping
 from trueplumb.judge.transcripts.records import Rows, Thread, refusal
 from trueplumb.judge.transcripts.threads import moment_of
 from trueplumb.phrases import counted
@@ -42,7 +42,8 @@ class _Chat:
 class Calls:
     """Takes the files of one tool's log, and then gives their conversations."""
 
-    def __init__(self, log: Log, column: str | None) -> None:
+    def __init__(self, log: Log, column: str | None, keep: Sequence[str] = ()) -> None:
+        self._named = keep
         self._log, self._column, self._calls = log, column, list[Call]()
         self._done = Counter[str]()
         # One copy of each message, and the hashes of its parts, by which it is known in any form.
@@ -105,7 +106,9 @@ class Calls:
         for call in calls:
             call.messages = [*map(known, call.messages, call.messages)]
             call.replies = [[*map(known, own, own)] for own in call.replies]
-            call.fields = worth_keeping(call.fields, self._column)
+            call.fields = worth_keeping(call.fields, self._column) | named_fields(
+                call.fields, self._named
+            )
             self._calls.append(call)
 
     def _in_order(self) -> list[Call]:

@@ -1,20 +1,22 @@
 """Conversations that are not independent, such as the trials of one task."""
 
 import hashlib
+import json
 import math
 import re
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from trueplumb.files.column import name_key
+from trueplumb.judge.checks.conditions import ABSENT, at_path, decoded
 from trueplumb.judge.transcripts.conversation import Conversation, Scalar
 from trueplumb.judge.transcripts.records import ID, MESSAGES, MODEL, PROMPT, RESPONSE, SYSTEM, TRIAL
 from trueplumb.predictions.groups import NOBODY, fewest_groups, first_places, joined_groups
-from trueplumb.traces.fields import Fields, by_key, name_in
+from trueplumb.traces.fields import Fields, by_key, key_of, name_in
 from trueplumb.traces.messages import CONTENT, ROLE
 
 _TASKS = re.compile(
@@ -70,7 +72,26 @@ def own_fields(fields: Fields, column: str | None) -> dict[str, Scalar]:
     }
 
 
-def worth_keeping(fields: Fields, column: str | None) -> Fields:
+def named_fields(fields: Fields, paths: Sequence[str]) -> dict[str, Scalar]:
+    """Return what a record holds at some dotted paths. Lists and maps are kept as JSON."""
+    found: dict[str, Scalar] = {}
+    for path in paths:
+        first, *rest = path.split(".")
+        whole = next((key for key in (path, key_of(path)) if key in fields), None)
+        inner = fields.get(key_of(first), ABSENT)
+        values = [fields[whole]] if whole else at_path(decoded(inner), rest) if rest else [ABSENT]
+        value = values if "*" in rest else values[0]
+        if isinstance(value, list | tuple | dict):
+            if ABSENT not in values:
+                found[path] = json.dumps(value, ensure_ascii=False, default=str)
+        elif value not in (None, ABSENT, "") and (
+            not isinstance(value, float) or math.isfinite(value)
+        ):
+            found[path] = value if isinstance(value, Scalar) else str(value)
+    return found
+
+
+def worth_keeping(fields: Fields, column: str | None) -> dict[str, Any]:
     """Return a record's fields less its long texts, lists and maps, which no tie or field is."""
     return {
         key: value

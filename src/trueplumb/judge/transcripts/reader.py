@@ -14,7 +14,7 @@ from trueplumb.judge.files import by_name
 from trueplumb.judge.options import JudgeOptions
 from trueplumb.judge.transcripts.calls import Calls
 from trueplumb.judge.transcripts.conversation import Conversation, LeftOut, Transcripts
-from trueplumb.judge.transcripts.groups import own_fields, ties_in
+from trueplumb.judge.transcripts.groups import named_fields, own_fields, ties_in
 from trueplumb.judge.transcripts.layouts import LAYOUTS, layout_of, unwrap
 from trueplumb.judge.transcripts.records import (
     ID,
@@ -50,10 +50,16 @@ def read_transcripts(source: object, options: JudgeOptions) -> Transcripts:
 
 
 def read_sources(
-    sources: Sequence[object], options: JudgeOptions, limit: int | None = None
+    sources: Sequence[object],
+    options: JudgeOptions,
+    limit: int | None = None,
+    keep: Sequence[str] = (),
 ) -> list[Transcripts]:
-    """Read each source. Of a long log, keep only a random sample of `limit` conversations."""
-    readings = [_Reading(source, options) for source in sources]
+    """Read each source. Of a long log, keep only a random sample of `limit` conversations.
+
+    The fields at the dotted paths of `keep` are kept, whatever they hold.
+    """
+    readings = [_Reading(source, options, keep) for source in sources]
     pool = Reservoir[_Found](limit or 0, options.seed)
     with uncollected():
         for reading, at, thread in _threads(readings):
@@ -102,7 +108,9 @@ def _threads(readings: Sequence["_Reading"]) -> Iterator[_Found]:
             if (layout := layout_of(file)) is None:
                 reading.refuse(file)
             elif isinstance(layout.threads, type):
-                calls = logs.get(layout.threads) or Calls(layout.threads(), reading.column)
+                calls = logs.get(layout.threads) or Calls(
+                    layout.threads(), reading.column, reading.keep
+                )
                 logs.setdefault(layout.threads, calls).add(len(files), file)
                 files.append((reading, at))
             else:
@@ -155,7 +163,8 @@ def combined(parts: Sequence[Transcripts]) -> Transcripts:
 class _Reading:
     """One source, as its files are read. What cannot be judged is left out, and counted."""
 
-    def __init__(self, source: object, options: JudgeOptions) -> None:
+    def __init__(self, source: object, options: JudgeOptions, keep: Sequence[str]) -> None:
+        self.keep = keep
         self.is_tools = self.is_among_others = False
         self.models, self.names = set[str](), Counter[tuple[str, str]]()
         # The model of each name, which holds its task too if it has one.
@@ -223,7 +232,7 @@ class _Reading:
             memory=options.memory or is_true(fields.get("memory")),
             messages=turns,
             ties=ties,
-            fields=own_fields(fields, self.column),
+            fields=own_fields(fields, self.column) | named_fields(fields, self.keep),
         )
         self._openers.add(next(turn.role for turn in turns if turn.role != "system"))
         self.found.append((at, thread.number, conversation))

@@ -51,13 +51,19 @@ class TurnReader:
         return notes
 
     def turns(self, records: Sequence[Any]) -> list[Message]:
-        """Read a conversation. Messages in a row from one speaker are one turn."""
-        turns, calls = list[_Turn](), list[ToolCall]()
-        for number, said in enumerate(read_messages(records), 1):
+        """Read a conversation. Messages in a row from one speaker are one turn.
+
+        In a log with no results, though, only the messages show which calls were made at once.
+        """
+        turns, calls, messages = list[_Turn](), list[ToolCall](), [*read_messages(records)]
+        for number, said in enumerate(messages, 1):
             role = self._speakers.get(said.speaker) or self._role(said.speaker, number)
             if said.calls or said.text.strip() or said.reasoning or not said.results:
                 turn = self._turn(said, role)
-                self._add(turns, turn)
+                if turn.calls and turns and turns[-1].calls and _is_a_step(said, messages):
+                    turns.append(turn)
+                else:
+                    self._add(turns, turn)
                 calls += turn.calls
             for result in said.results:
                 _answer(calls, turns, result)
@@ -111,6 +117,11 @@ class TurnReader:
                 f"{named('assistant', 'NAME')}.",
             )
         return self._speakers.setdefault(speaker, role)
+
+
+def _is_a_step(said: Said, messages: Sequence[Said]) -> bool:
+    """Say whether calls are a message, and not one item of it, in a log with no results."""
+    return key_of(said.speaker) not in CALLS and not any(own.results for own in messages)
 
 
 def _answer(waiting: list[ToolCall], turns: Sequence[_Turn], result: ToolResult) -> None:

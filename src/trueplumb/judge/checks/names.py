@@ -1,0 +1,57 @@
+"""The tools and fields that checks name, against those that the conversations hold.
+
+A rule about a misspelt tool is never broken, so it would pass whatever the agent did.
+"""
+
+from collections.abc import Iterator, Sequence
+from difflib import get_close_matches
+
+from trueplumb.errors import InputError
+from trueplumb.judge.checks.check import Check
+from trueplumb.judge.checks.code import is_among
+from trueplumb.judge.transcripts.conversation import Conversation
+from trueplumb.phrases import listed, quoted
+
+_LIKELY_TYPO = 0.85
+
+
+def fields_of(checks: Sequence[Check]) -> list[str]:
+    """Return the fields of the record that checks read."""
+    return list(dict.fromkeys(name for c in checks for code in c.codes for name in code.fields))
+
+
+def doubts(checks: Sequence[Check], conversations: Sequence[Conversation]) -> Iterator[str]:
+    """Refuse a name that is likely to be a mistake, and yield a note on any other that is absent."""
+    if not any(check.codes for check in checks):
+        return
+    tools = sorted({call.name for c in conversations for m in c.messages for call in m.calls})
+    fields = sorted({name for conversation in conversations for name in conversation.fields})
+    for check in checks:
+        for name in (name for name in fields_of([check]) if name not in fields):
+            mend = f"Did you mean {close}?" if (close := _close(name, fields, 0.6)) else ""
+            has = f"They have {listed(fields, most=12)}." if fields else "They have none."
+            raise InputError(
+                f"{check.id}: no conversation has the field {quoted(name)}. {mend or has} "
+                "A saved run keeps few fields, so name the transcripts themselves."
+            )
+        named = (name for code in check.codes for own in code.all_calls for name in own.tools)
+        for name in dict.fromkeys(named):
+            if name in check.never_called or any(is_among(tool, (name,)) for tool in tools):
+                continue
+            declare = f"If the name is right, add `never_called: {quoted(name)}` to the check."
+            absent = f"{check.id}: no conversation calls {quoted(name)}."
+            if not tools:
+                raise InputError(
+                    f"{absent} None calls any tool, so the log may lack its calls. {declare}"
+                )
+            if close := _close(name, tools, _LIKELY_TYPO):
+                raise InputError(f"{absent} Did you mean {close}? {declare}")
+            yield f"{absent} They call {listed(tools, most=20)}. {declare}"
+
+
+def _close(name: str, known: Sequence[str], least: float) -> str | None:
+    """Return a name that differs by case, by its separators, by a prefix, or by a few letters."""
+    keys = {"".join(filter(str.isalnum, own.lower())): own for own in known}
+    key = "".join(filter(str.isalnum, name.lower()))
+    prefixed = (own for own in known if own.endswith((f".{name}", f"__{name}", f"/{name}")))
+    return next((keys[own] for own in get_close_matches(key, keys, 1, least)), next(prefixed, None))
