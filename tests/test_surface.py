@@ -77,7 +77,7 @@ def routes():
 
     for route in api.api_routes(None, None, None, None).routes:
         yield f"{' '.join(sorted(route.methods))} {route.path}"
-    for name in registry.PACKAGES:
+    for name in registry.on_the_page():
         yield f"an order of {name}: {fields(registry.options(name), 'plan', 'derive')}"
         yield f"a revision of {name}: {fields(registry.options(name), 'derive') or 'nothing'}"
         yield from (f"a download of {name}: {own}" for own in registry.page(name).downloads)

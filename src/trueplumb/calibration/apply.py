@@ -24,7 +24,7 @@ from trueplumb.files.table import Table
 from trueplumb.phrases import counted, listed, percent, quoted
 from trueplumb.predictions.hints import Hints
 from trueplumb.predictions.layouts.logs.reader import read_input
-from trueplumb.predictions.sheets import as_text
+from trueplumb.predictions.sheets import csv_of
 from trueplumb.production.decisions import Decisions
 from trueplumb.production.frames import as_series
 from trueplumb.production.request import Request
@@ -149,13 +149,4 @@ def _written(table: Table, added: list[pl.Series], suffix: str) -> bytes:
         typed = (c.strings if c.values.dtype == pl.Object else c.values for c in columns)
         pl.DataFrame(dict(zip((c.name for c in columns), typed, strict=True))).write_parquet(buffer)
         return buffer.getvalue()
-    texts = [pl.Series([c.name]).append(c.strings).alias(str(at)) for at, c in enumerate(columns)]
-    pl.DataFrame([*map(_no_formulas, texts)]).write_csv(buffer, include_header=False)
-    return buffer.getvalue()
-
-
-def _no_formulas(cells: pl.Series) -> pl.Series:
-    suspects = cells.str.contains(r'(^|[;\t\r\n])[\s\x1c-\x1f"]*[-=+@]').arg_true()
-    return (
-        cells.scatter(suspects, [*map(as_text, cells.gather(suspects))]) if len(suspects) else cells
-    )
+    return csv_of(pl.DataFrame([c.strings.alias(c.name) for c in columns]))

@@ -132,6 +132,11 @@ class Context:
         self, whole: Table, lines: Ints, reading: Reading, *, pairable: bool
     ) -> pl.DataFrame | None:
         notes, ids = reading.notes, identifier(whole)
+        if (by_whom := whole.find("labelled_by")) and "model" in by_whom.labels.names:
+            notes.append(
+                f"By {quoted(by_whom.name)}, rows are model-labelled, so the verdicts are against "
+                "a model's labels."
+            )
         hashed = pairable and ids is None and len(whole) <= _MOST_HASHED
         keys = {c.key: c for c in unique_columns(whole)[:_KEYS]} if hashed else {}
         free = [c for c in whole.columns if reading.roles.get(c.name, "text") == "text"]
