@@ -1,6 +1,7 @@
 """The judge on the page: its preview, its packs, and a run's conversations with their verdicts."""
 
 from collections import Counter, defaultdict
+from collections.abc import Mapping
 from typing import Annotated, Any
 
 from pydantic import Field
@@ -76,6 +77,12 @@ class _JudgePage(Page):
         )
         preview.notes = study.notes(SET_ASIDE_SHOWN)
         preview.take_estimates(start(instrument, study.plan, options, Quiet()))
+
+    def takes_runs(self, fields: Mapping[str, Any], /) -> bool:
+        """A run that is given labels, and nothing else, asks no model."""
+        files = fields.get("file")
+        is_one = isinstance(files, list) and len(files) == 1
+        return is_one and fields.keys() == {"file", "labels"} and bool(fields["labels"])
 
     def health(self, _: Any) -> dict[str, Any]:
         return {"packs": list(packs())}

@@ -1,8 +1,9 @@
 // The judge: each conversation, with every verdict beside the turn that it rests on.
 
-import { view } from "../../api.js";
+import { findingsOf, view } from "../../api.js";
 import { fill, folded, h, labelled, loading, option, paged, prose, section, table, toneOf, verdict } from "../../dom.js";
 import { ofKinds, sections } from "../../sections.js";
+import { starter } from "../../starter.js";
 import { count, figure } from "../../words.js";
 
 export const demo = "A judge reads 26 conversations, and is judged itself. It downloads 370 MB, once.";
@@ -25,7 +26,7 @@ export const layout = {
 
 export const lead = ({ screen }) => ofKinds(screen, "Ruling");
 
-export async function explore({ run, report }) {
+export async function explore({ run, report, health }) {
   const [check, outcome] = [h("select", { oninput: show }), h("select", { oninput: show })];
   const list = h("div");
   function show() {
@@ -42,7 +43,11 @@ export async function explore({ run, report }) {
     });
   }
   await show();
+  const wanted = !health.replay_only && (await findingsOf(run)).find(({ id }) => id === "to_label")?.value;
+  const button = h("button.primary", { type: "button", onclick: () => start() }, "Label the conversations");
+  const { start, messages } = starter(button, () => ["api/runs", { instrument: "label", file: `run:${run}` }]);
   return [
+    wanted > 0 && section("Test the judge", h("p.quiet", `Labels for ${count(wanted)} of the conversations, drawn at random, show how far it can be believed.`), h("div.row", button), messages),
     section("The rates", sections(report.screen.filter(({ kind }) => kind !== "Ruling"))),
     section("The conversations", h("div.row", labelled("Check", check), labelled("Verdict", outcome)), list),
   ];
