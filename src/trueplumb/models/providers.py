@@ -79,7 +79,7 @@ PROVIDERS = {
         "hf:load",
         "REPO|FOLDER",
         "a local language model, classifier or NLI model",
-        ("read", "samples", "labels", "dtype", "max_tokens", *_CHECKPOINT),
+        ("read", "samples", "labels", "dtype", "max_tokens", "temperature", *_CHECKPOINT),
         needs=("torch", "transformers"),
     ),
     "laya": Provider(

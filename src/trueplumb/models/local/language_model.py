@@ -2,6 +2,7 @@
 
 import math
 import re
+import zlib
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache, partial
@@ -10,7 +11,7 @@ from typing import Any, NamedTuple
 
 import torch
 
-from trueplumb.errors import ModelUnavailableError
+from trueplumb.errors import ModelUnavailableError, UsageError
 from trueplumb.models import prompts, thinking
 from trueplumb.models.answers import failed, from_list
 from trueplumb.models.confidence.signal import Signal
@@ -50,6 +51,7 @@ class LanguageModel:
         self._by_letter = signal.read == "letter"
         self._can_lead, chats = not network.config.is_encoder_decoder, tokenizer.chat_template
         self._most_written = spec.count("max_tokens", prompts.MOST_WRITTEN)
+        self._temperature = _temperature(spec)
         self._frame = self._framed([_SLOT], ["user"]).split(_SLOT) if chats else None
         self._special = [t.content for t in tokenizer.added_tokens_decoder.values() if t.special]
         self._pairs = [pair for pair in prompts.LETTER_PAIRS if self._token(pair) is not None]
@@ -133,14 +135,22 @@ class LanguageModel:
         if (most := int(min(self._most_written, self._context - len(prompt)))) < 1:
             cause = f"a prompt of {len(prompt):,} tokens leaves no room to write"
             return failed("over_limit", cause)
-        said, cut = self._write(prompt, most)
+        # The stream follows from the request, so that the cache and a resumed run agree.
+        with torch.random.fork_rng():
+            torch.manual_seed(zlib.crc32(f"{request.repeat} {prompt}".encode()))
+            said, cut = self._write(prompt, most, self._temperature)
         return prompts.written(said, cut=cut)
 
-    def _write(self, prompt: Tokens, most: int) -> tuple[str, bool]:
-        """Return the likeliest way to go on, and whether that used all its tokens."""
+    def _write(self, prompt: Tokens, most: int, temperature: float = 0.0) -> tuple[str, bool]:
+        """Return a way to go on, at 0 the likeliest, and whether that used all its tokens."""
+        drawn = {"temperature": temperature, "top_k": 0, "top_p": 1.0} if temperature else {}
         ids = torch.tensor([prompt], device=self._network.device)
         (whole,) = self._network.generate(
-            ids, attention_mask=torch.ones_like(ids), do_sample=False, max_new_tokens=most
+            ids,
+            attention_mask=torch.ones_like(ids),
+            do_sample=bool(drawn),
+            max_new_tokens=most,
+            **drawn,
         )
         new = whole[len(prompt) :] if self._can_lead else whole[1:]
         return self._tokenizer.decode(new, skip_special_tokens=True), len(new) >= most
@@ -204,3 +214,9 @@ class LanguageModel:
     def _token(self, word: str) -> int | None:
         ids = self._tokenizer.encode(word, add_special_tokens=False)
         return ids[0] if len(ids) == 1 and ids[0] not in self._tokenizer.all_special_ids else None
+
+
+def _temperature(spec: Spec) -> float:
+    if not re.fullmatch(r"\d{1,2}(\.\d+)?|\.\d+", stated := spec.options.get("temperature", "0")):
+        raise UsageError(f"{spec.name}: temperature must be a number from 0, such as 0.7.")
+    return float(stated)
