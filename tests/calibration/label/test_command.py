@@ -258,6 +258,16 @@ def test_labels_that_a_file_marks_as_a_models_stay_so(run, tickets):
     assert [row["labelled_by"] for row in rows_of(tickets.run / "labels.csv")] == ["model"] * 5
 
 
+def test_a_labeller_learns_from_examples(run, write, tickets):
+    examples = write(
+        "examples.csv",
+        "text,label\n"
+        + "".join(f"An old one {at},{'returns' if at else 'billing'}\n" for at in range(9)),
+    )
+    run("label", tickets.path, "--model=majority", "--examples", examples, "--limit=5")
+    assert list(tickets.exported().values()) == ["returns"] * 5
+
+
 def test_a_paid_labeller_keeps_to_the_ceiling_and_never_sees_the_answer(run, tickets, server):
     model = "--model", "openai:gpt-6-luna", "--base-url", server.url, "--prices", "prices.json"
     prices = {"gpt-6-luna": {"input_usd_per_million": 100, "output_usd_per_million": 100}}

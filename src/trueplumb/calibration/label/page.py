@@ -122,6 +122,7 @@ def _item(subject: Subject, row: int) -> dict[str, Any]:
     return {
         "row": row,
         "text": cells.pop(TEXT, None),
+        "about": cells.pop(judge.ABOUT, None),
         "fields": [(name, value) for name, value in cells.items() if value],
         "question": subject.question(row),
         "choices": subject.choices(row),

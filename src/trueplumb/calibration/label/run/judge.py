@@ -30,7 +30,7 @@ MEANINGS = {
     "n/a": "The check does not apply to this conversation.",
 }
 _WORDS = {"passed": "pass", "ok": "pass", "failed": "fail", "na": "n/a", "not applicable": "n/a"}
-_CHECK, _MEANING = "check", "what it checks"
+_CHECK, ABOUT = "check", "what it checks"
 
 
 class _Wanted(Details):
@@ -49,9 +49,13 @@ def rows_of(bundle: Bundle, only: str | None) -> pl.DataFrame:
     """Return a row for each label that a judge's run asks for, with nothing of its verdicts."""
     findings, inputs = finished_findings(bundle).findings, bundle.plan().inputs
     checks = {check["id"]: check for check in json.loads(inputs["checks.json"])}
+    # Code decides some checks exactly, and those need no label.
+    checks = {
+        n: c for n, c in checks.items() if not all("code" in q for q in c["questions"].values())
+    }
     if only is not None and only not in checks:
         raise UsageError(
-            f"{bundle.name} has no check {quoted(only)}. Give {named('check')} one of "
+            f"{bundle.name} has no check {quoted(only)} to label. Give {named('check')} one of "
             f"{listed(checks, most=12)}."
         )
     labels = json.loads(inputs.get("labels.json", b"{}")).get("labels", [])
@@ -66,11 +70,11 @@ def rows_of(bundle: Bundle, only: str | None) -> pl.DataFrame:
     ]
     if not rows:
         raise InputError(f"{bundle.path}: this judge's run asks for no more labels.")
-    return pl.DataFrame(rows, ["id", "model", _CHECK, _MEANING, TEXT], orient="row")
+    return pl.DataFrame(rows, ["id", "model", _CHECK, ABOUT, TEXT], orient="row")
 
 
 def _meaning(check: dict[str, Any]) -> str:
-    asks = " ".join(own.get("ask", "") for own in check.get("questions", {}).values())
+    asks = " ".join(own.get("ask", "") for own in check["questions"].values())
     return f"{check['name'].removesuffix('.')}. {check.get('summary') or asks}"
 
 

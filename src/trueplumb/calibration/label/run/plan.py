@@ -3,7 +3,7 @@
 import hashlib
 import secrets
 import string
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
@@ -103,7 +103,7 @@ def plan_of_predictions(options: LabelOptions, digest: str | None) -> Plan:
     texts = shown.get_column(TEXT if TEXT in shown.columns else shown.columns[-1]).fill_null("")
     offered = [LabelledRow(at, text, asked, "") for at, text in enumerate(texts)]
     examples = read_examples(options.examples, options, offered, stated, reading)
-    files |= items_to_files({EXAMPLES_FILE: examples})
+    files |= items_to_files({EXAMPLES_FILE: [replace(own, question=asked) for own in examples]})
     return _frozen(table.name, files, shown, task, settings, options, stated)
 
 

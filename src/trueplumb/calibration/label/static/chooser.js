@@ -60,7 +60,7 @@ export function chooser(give) {
       finder.hidden = names.length <= FEW;
       fill(buttons, keys.map((key, own) => h("button", { type: "button", onclick: () => give(names[own]) }, h("kbd", { "aria-hidden": "true" }, key), " ", names[own], meaning(names[own]))));
       input.value = "";
-      input.placeholder = `Type to find one of ${count(names.length)} labels, then Enter`;
+      input.placeholder = `Type to find one of ${count(names.length)} labels`;
       find();
       if (input.autofocus) input.focus({ preventScroll: true });
     },

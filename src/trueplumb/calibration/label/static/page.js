@@ -80,7 +80,7 @@ export async function ownView({ run, subject, model, status }, health, signal) {
     const waits = item && now.unused >= WORTH_SAYING && elsewhere > 0;
     fill(rulings, sections(now.rulings), waits && h("p.notice", `${counted(now.unused, "label")} cannot count until the rows with others are back. If nobody is labelling those, take them over.`),
       now.total && h("progress", { max: now.total, value: labelled + skipped, "aria-label": "Labelled" }));
-    fill(plots, now.plots.map((own) => plot({ ...own, height: 220, x_range: [0, Math.max(own.x_range[1], 10)] })));
+    fill(plots, now.plots.map(widened));
     const take = (n, text, which) => n > 0 && h("button", { type: "button", onclick: () => send("take", { which }) }, text);
     fill(others, take(skipped, "Go over the skipped rows", "skipped"), take(elsewhere, `Take over the ${counted(elsewhere, "row")} with others`, "held"),
       h("a", { href: signed(filePath(run, "labels.csv")) }, "Download the labels"), h("a", { href: signed(`${runPath(run)}/zip`) }, "Download the run"));
@@ -110,11 +110,18 @@ export async function ownView({ run, subject, model, status }, health, signal) {
   ];
 }
 
-function shown({ text, fields, question }) {
+/** An axis of a few labels would have ticks between them. A limit is drawn all the way across. */
+function widened(spec) {
+  const x_range = [0, Math.max(spec.x_range[1], 10)];
+  return plot({ ...spec, x_range, height: 220, layers: spec.layers.map((own) => (own.tone === "plain" ? { ...own, x: x_range } : own)) });
+}
+
+function shown({ text, fields, question, about }) {
   return [
     fields.length > 0 && h("dl", fields.map(([name, value]) => h("div", h("dt", name), h("dd.prose", value)))),
     text && h("p.prose.text", { tabindex: 0 }, text),
     h("h2", question),
+    about && h("p.prose", h("strong", about)),
   ];
 }
 
