@@ -2,7 +2,7 @@
 
     python -m benchmarks.monitor.alarms [STREAMS]
 
-It takes about ten minutes, most of them MAPIE's.
+It takes about five minutes, most of them MAPIE's.
 """
 
 import sys
@@ -47,7 +47,7 @@ def median_delays(streams, methods, before, after, rows=10_000):
     return [np.median(own[own > before] - before) for own in alarms]
 
 
-def main(streams=400):
+def main(streams=200):
     both, some = (ours, mapies), max(streams // 4, 1)
     header("A promise of 5% error", ["trueplumb", "MAPIE"])
     false = np.isfinite(first_alarms(streams, both, (20_000, LIMIT))).mean(axis=1)

@@ -639,6 +639,11 @@ def _prediction(
             return [], [1 - p, p], 1
         names, values = classes, [1 - p, p]
     else:
+        for name, value in () if _takes_others(rule) else named or ():
+            if isinstance(value, str) and place(offered(rule), name) is None and offered(rule):
+                raise ValueError(
+                    f"{name!r} is no class. Give the probabilities of {offered(rule)} alone."
+                )
         values = [_number(value) for value in (given if named is None else (v for _, v in named))]
         names = options_of(rule, len(values)) if named is None else [str(n) for n, _ in named]
         places, values = arranged(rule, names), _probabilities(values, logits=logits)

@@ -76,6 +76,7 @@ def test_nested_records_are_read_by_their_paths(look, csv, write):
         ("logs/lm-eval-mathqa.jsonl", 0.125),
         ("predictions/shisa_de1_hard_first17.jsonl", None),
         ("predictions/snacks.csv", None),
+        ("logs/nfl_games.csv", None),
         ("predictions/cifar10_wideresnet.npz", None),
     ],
 )

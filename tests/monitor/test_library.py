@@ -192,6 +192,15 @@ def test_a_real_policy_is_quiet_on_held_out_rows_and_not_on_shifted_ones(data, n
     assert found.details["alarm_row"] > len(later)
 
 
+def test_rows_in_the_order_of_their_classes_are_no_change_and_a_new_base_rate_is(data):
+    rows = pd.read_csv(data / "predictions" / "imagenet_gluon_senet154.csv")[::5]
+    assert monitor.measure(rows, max_error=0.19)["monitor"].verdict != "FAILS"
+    came = np.random.default_rng(0).random(6_000) < np.repeat([0.01, 0.99], [5_000, 1_000])
+    assert (
+        5_000 < monitor.measure(np.full(6_000, 0.01), came)["monitor"].details["alarm_row"] < 5_050
+    )
+
+
 def test_shifts_are_reported_and_are_no_verdict():
     first, later = tickets(2_000).drop("label"), tickets(1_000, start=2_000).drop("label")
     ids = ("confidence_shift", "automated_shift", "answer_shift")

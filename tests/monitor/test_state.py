@@ -215,7 +215,7 @@ def test_two_calls_at_once_take_turns(look, csv, tmp_path):
         wait_for_a_write(tmp_path, first)
         with started(csv("b.csv", ROWS[200:600])) as second:
             with pytest.raises(subprocess.TimeoutExpired):
-                second.wait(3)
+                second.wait(2)
             first.communicate(ROWS[600:].write_csv().encode())
             assert json.loads(second.communicate()[0])["findings"][0]["n"] == 900
     assert look()["watch"]["details"]["labelled"] == 900

@@ -189,3 +189,12 @@ def test_the_scale_that_made_the_policy_holds_for_the_smallest_batch():
     assert shipped.apply(pd.DataFrame({"ratio": [0.2], "risk": [0.9]}))["probability"][
         0
     ] == pytest.approx(0.009)
+
+
+def test_a_missing_class_and_a_stray_cell_are_named(data):
+    rows = pd.read_csv(data / "predictions" / "hpc_cv.csv")
+    shipped = calibration.policy_of(calibration.measure(rows, positive="L", min_recall=0.8))
+    with pytest.raises(ValueError, match='the policy needs the probability of "L"'):
+        shipped.apply(rows.drop(columns="L"))
+    with pytest.raises(ValueError, match="'obs' is no class"):
+        shipped.apply(rows.iloc[0])

@@ -45,7 +45,7 @@ class MonitorOptions(shared.InSheet, shared.Strict, shared.Grouped, shared.Measu
         Option(
             "Labels that came later, by id; or an audit sheet that was filled in.",
             takes="file",
-            label="Late labels, or an audit sheet",
+            label="Late labels",
         ),
     ] = ()
     max_error: Annotated[

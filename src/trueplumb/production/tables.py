@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from trueplumb import policy
-from trueplumb.errors import UsageError
+from trueplumb.errors import InputError, UsageError
 from trueplumb.files import names
 from trueplumb.files.column import NUMBERS_IN_CELLS, Column
 from trueplumb.files.labels import Options
@@ -139,7 +139,13 @@ def _of_any_layout(
         hints = replace(hints, positive=rule["classes"][1])
     sliced = table.find(_slice_title(request, rule))
     kept = [c for c in table.columns if c is not sliced or c.key in names.PREDICTED | names.TYPE]
-    rows, reading = read_unlabelled(replace(table, columns=kept, unread=[]), hints, classes)
+    try:
+        rows, reading = read_unlabelled(replace(table, columns=kept, unread=[]), hints, classes)
+    except InputError as error:
+        if "the positive class" not in str(error):
+            raise
+        lacking = f"the policy needs the probability of {quoted(hints.positive)}"
+        raise table.error(f"{lacking}. {table.listing()} Add it.") from None
     used = (f"{role} in {quoted(name)}" for name, role in reading.roles.items() if name != STAND_IN)
     request.notes.append(read := listed(used, most=5))
     if ((rows.type == QUESTION_TYPES.index("noul")) != yes_no).any() or (rows.kind == _BARE).any():

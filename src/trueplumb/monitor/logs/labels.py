@@ -23,6 +23,7 @@ from trueplumb.predictions.multilabel import marks
 from trueplumb.predictions.multilabel.search import truth_columns
 from trueplumb.predictions.reader import read_predictions
 from trueplumb.predictions.roles import Roles, find_roles, without_ignored
+from trueplumb.production.tables import with_unread
 from trueplumb.spelling import named
 from trueplumb.stats.arrays import Amounts, Bools
 
@@ -72,6 +73,9 @@ def labels_in(
     if "label" in rules[0]:
         return _of_several(table, rules, hints, labels)
     plain, hinted = (table, hints) if said is None else layouts.recast(table, hints)
+    if len(plain) < len(table):
+        # A layout may set rows aside, such as games that ended in a tie.
+        plain = with_unread(replace(plain, unread=[]), table.lines)
     roles = find_roles(plain, hinted)
     gold, correct = roles.gold, roles.correct
     if gold is correct is None:

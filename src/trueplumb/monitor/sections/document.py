@@ -133,7 +133,8 @@ def _timeline(claim: Finding, rows: int) -> Plot | None:
     y_range = y_range if is_gap else (max(y_range[0], 0) if is_least else 0, min(y_range[1], 100.0))
     of = "the random sample" if trail.source == "sample" else "the log"
     caption = f"Each point is a stretch of {of}. At the limit, 1 in 20 would lie beyond the band."
-    y_label = "Gap between stated and observed" if is_gap else "Percent"
+    caption += " The gap is between stated and observed." if is_gap else ""
+    y_label = "Gap" if is_gap else "Percent"
     return Plot(capital(name_of(claim)), caption, "Row", y_label, layers, (0, rows), y_range)
 
 

@@ -11,6 +11,9 @@ export const layout = {
   reading: ["gold", "id", "time"],
   running: ["policy", "labels", "by"],
   styles: {
+    gold: { role: "true label", words: ["none"] },
+    id: { role: "id", words: ["none"] },
+    time: { role: "time", words: ["none"] },
     policy: { hint: "Or, with no policy, give the largest error under More options." },
   },
 };
@@ -18,5 +21,5 @@ export const layout = {
 export async function explore({ report }) {
   const plots = ofKinds(report.page, "Plots").flatMap((own) => own.plots);
   const size = { width: innerWidth < 640 ? 360 : 860, height: 240, x_text: count };
-  return plots.length > 0 && section("Timeline", plots.map((own) => h("div.timeline", plot({ ...own, ...size }))));
+  return plots.length > 0 && section("Timeline", plots.map((own) => h("div.timeline.of-a-watch", plot({ ...own, ...size }))));
 }

@@ -45,7 +45,7 @@ class Intake:
     """Adds rows that are new, and labels to rows old and new. `notes` say what was done."""
 
     def __init__(self, store: Store, options: MonitorOptions, *, are_new: bool = False) -> None:
-        """With `are_new`, rows that have no ids are never taken for earlier ones, nor reordered."""
+        """With `are_new`, rows that have no ids are never taken for earlier ones."""
         self._store, self._record, self._options = store, store.record, options
         self._are_new, self._tally = are_new, Counter[str]()
         self._draw = Draw(
@@ -78,8 +78,8 @@ class Intake:
                 self.notes.append(text.format(**words, labels=named("labels")))
 
     def _holds_labels_alone(self, table: Table) -> bool:
-        if table.find(ROW):
-            return True
+        if table.tool or table.find(ROW):
+            return not table.tool
         options, made = self._options, (self._record.content or {}).get("input", {})
         numbers = [*made.get("columns", ()), *options.probability, options.confidence]
         cells = (c for c in table.columns if holds_labels(c) and not c.prose)
@@ -108,7 +108,7 @@ class Intake:
         new = order[places[order] < 0]
         if keys is not None and not (np.diff(keys[new]) > 0).all():
             new = new[np.sort(np.unique(keys[new], return_index=True)[1])]
-        new = new if self._are_new else self._unsorted(piece, new, times)
+        new = self._unsorted(piece, new, times)
         places[new], first = record.rows + np.arange(new.size), record.rows
         if new.size:
             self._append(piece, new)
@@ -152,13 +152,10 @@ class Intake:
             ties = np.diff(times[new]) == 0
             p = p[ties] if 2 * ties.sum() > ties.size else p[:0]
             truth = truth if p.size else truth[:0]
-        shares = np.unique(truth := truth[truth >= 0], return_counts=True)[1] / max(truth.size, 1)
-        by_chance = truth.size * (1 - shares @ shares)
-        by_class = (
-            by_chance > _FEWEST_CHANGES and np.count_nonzero(np.diff(truth)) < _SORTED * by_chance
-        )
-        rises, falls = sorted([np.count_nonzero(p > 0), np.count_nonzero(p < 0)])
-        if not (by_class or (falls > _FEWEST_CHANGES and rises < falls / 10)):
+        by_class = _is_in_runs(truth[truth >= 0])
+        fewer, more = sorted([np.count_nonzero(p > 0), np.count_nonzero(p < 0)])
+        # In a batch of arrays, a steady fall of the probability is more likely a drift.
+        if not (by_class or (more > _FEWEST_CHANGES and fewer < more / 10 and not self._are_new)):
             return new
         self.notes.append(
             f"{piece.table.name} is sorted by {'the true label' if by_class else 'probability'}, "
@@ -280,3 +277,12 @@ class Intake:
         is_settled = lacked[at] & ~lacks_label(rows)
         self._draw.unlabelled -= int((is_settled & (places >= self._draw.start)).sum())
         return int(is_first.sum())
+
+
+def _is_in_runs(codes: Amounts) -> bool:
+    """Say whether rows come in runs of one class. A change of its share would leave lone rows."""
+    shares = np.unique(codes, return_counts=True)[1] / max(codes.size, 1)
+    by_chance, changes = codes.size * (1 - shares @ shares), np.flatnonzero(np.diff(codes))
+    lone = np.count_nonzero(np.diff(changes) == 1)
+    is_rare = by_chance > _FEWEST_CHANGES and changes.size < _SORTED * by_chance
+    return bool(is_rare and lone <= _SORTED * changes.size)
