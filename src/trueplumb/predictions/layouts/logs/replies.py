@@ -150,12 +150,15 @@ class Replies(Log):
         if self.options is None and not self.request.needs_classes:
             return chance, None
         logprobs = self.words.logprobs(top)
-        self.has_rivals |= len(logprobs) > 1
+        if len(logprobs) > 1:
+            self.has_rivals = True
         if self.request.needs_classes:
             return chance, logprobs
-        words = sorted(logprobs)
-        self.options = words if self.options in ([], words) else None
-        return chance, [logprobs[word] for word in words]
+        self.options = self.options or sorted(logprobs)
+        numbers = [*map(logprobs.get, self.options)]
+        if len(numbers) != len(logprobs) or None in numbers:
+            self.options = None
+        return chance, numbers
 
     def _located(self, record: Record) -> Any:
         if self.path:

@@ -165,7 +165,10 @@ class Words(dict[str, str]):
 
     def logprobs(self, top: Sequence[Token]) -> dict[str, float]:
         """Return the log-probability of each word, added up over its spellings."""
-        found: dict[str, float] = {}
+        found = {self[token["token"]]: float(token["logprob"]) for token in top}
+        if len(found) == len(top):
+            return found
+        found = {}
         for token in top:
             word, number = self[token["token"]], float(token["logprob"])
             if word in found:
