@@ -125,7 +125,8 @@ class Compare(shared.Compared, shared.Tested, shared.Binned, shared.Measuring):
 
     trueplumb compare old.csv new.csv
 
-    --gate passes only if each later model is shown to be no worse than the first.
+    --gate passes only if each later model is shown to be no worse than the first. Two runs
+    of `judge` compare two judges or two versions; for files of conversations, use `judge compare`.
     """
 
     sources: Annotated[

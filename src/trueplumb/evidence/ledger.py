@@ -9,12 +9,22 @@ from io import FileIO
 from pathlib import Path
 from typing import Any
 
+import jiter
+
 from trueplumb.errors import InputError
 
 # A written line outlives its process. To outlive the machine it must be synced, which is slow.
 _SYNC_SECONDS = 1.0
 _as_json = json.JSONEncoder(allow_nan=False).encode
 _HEAD = re.compile(rb'\{"seq": \d+, "kind": "(\w+)", (?:"model": ("(?:[^"\\]|\\.)*"))?')
+
+
+def _parsed(line: bytes) -> Any:
+    """Three times as quick as `json`, which alone takes half of a surrogate pair."""
+    try:
+        return jiter.from_json(line)
+    except ValueError:
+        return json.loads(line)
 
 
 class Ledger:
@@ -65,7 +75,7 @@ class Ledger:
             if head and (head[1] not in wanted or (named and head[2] and head[2] not in named)):
                 continue
             try:
-                entry = json.loads(line)
+                entry = _parsed(line)
                 fits = entry["kind"] in kinds and (not models or entry["model"] in models)
             except (ValueError, KeyError, TypeError):
                 raise InputError(

@@ -93,7 +93,9 @@ class Compared(Options):
 
     tolerance: Annotated[
         float | None,
-        _tolerance("How much worse the new may be; of judges, the share that may differ (0.05)."),
+        _tolerance(
+            "How much worse the new may be; of two judges, the share that may differ (0.05)."
+        ),
     ] = None
 
 
