@@ -6,6 +6,7 @@ over a few stakes that no label changes. So wealth rises with every gain, and a 
 can safely be given the worse of its two gains.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from trueplumb.stats.sequential.streams import NO, YES, Marks
 
 # No bet may lose more than this share of what it has.
 MOST_LOST = 0.95
+_REFINEMENTS, _FINER = 3, 3
 
 
 class Stakes(NamedTuple):
@@ -70,17 +72,18 @@ def rows_to_win(log_wealth: Floats, alpha: float) -> int | None:
     return int(won.argmax()) + 1 if won.any() else None
 
 
-def last_refuted(values: Floats, log_wealth: Floats, alpha: float) -> Floats:
-    """Return a bound after each row, given the wealth against each value, the easiest first.
+def last_refuted(log_wealth: Callable[[Floats], Floats], values: Floats, alpha: float) -> Floats:
+    """Return a bound after each row: the last of `values`, the easiest first, that is refuted.
 
-    The bound lies between the last value that is refuted and the next, by their wealth.
+    `log_wealth` gives that against some values, as (values, rows). More values are tried where the
+    last bound lies.
     """
-    spare = np.maximum.accumulate(log_wealth, axis=1) + np.log(alpha)
-    refuted = np.logical_and.accumulate(spare >= 0, axis=0).sum(axis=0)
-    last, following = np.maximum(refuted - 1, 0), np.minimum(refuted, values.size - 1)
-    above, below = (spare[at, np.arange(refuted.size)] for at in (last, following))
-    step = np.divide(above, above - below, out=np.zeros(refuted.size), where=last < following)
-    bound: Floats = values[last] + step * (values[following] - values[last])
-    return np.sign(values[-1] - values[0]) * np.maximum.accumulate(
-        np.sign(values[-1] - values[0]) * bound
-    )
+    bound = None
+    for _ in range(_REFINEMENTS + 1):
+        wins = np.logical_or.accumulate(log_wealth(values[1:]) >= -np.log(alpha), axis=1)
+        refuted = wins.sum(axis=0)
+        bound = values[refuted] if bound is None else np.where(refuted, values[refuted], bound)
+        if not refuted.size or (last := refuted[-1]) == values.size - 1:
+            break
+        values = np.linspace(values[last], values[last + 1], _FINER + 1)
+    return np.asarray(bound)

@@ -6,9 +6,9 @@ probabilities alone, to pass a perfect model soonest. A poor plan costs labels, 
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -25,13 +25,17 @@ _TO_FAIL = Stakes(np.array([2, 1, 0.4, 0.12]), np.array([0.15, 0.65, 0.15, 0.05]
 # the mean variance. So no row weighs over about three times what it would in an even sample.
 _FLOORS = (1e9, 3.0, 1.2, 0.5, 0.25, 0.12)
 # A steeper tilt must save this share of the labels, and leave this many times those it plans on,
-# or else run out of rows only this many times as soon as an even sample.
+# or else save half, and run out of rows only this many times as soon as an even sample.
 _WORTH_A_TILT, _ROOM, _LESS_ROOM = 0.01, 3.0, 1.15
 _PLANNED_ROWS = 2_000
 # The values that the bounds test, as multiples of the tolerance and as they are.
-_NEAR, _FAR = np.array([0, 0.35, 0.7, 1, 1.35, 1.8, 2.5, 3.5]), np.array([0.1, 0.25, 0.45, 0.7, 1])
+_NEAR, _FAR = (
+    np.array([0, 0.3, 0.55, 0.8, 1, 1.15, 1.3, 1.5, 1.8, 2.2, 2.8, 3.6]),
+    np.array([0.1, 0.25, 0.45, 0.7, 1]),
+)
 # A count that fails is planned to be this many times beyond its limit. One slip is not enough.
 _FAR_OFF, _MOST_ON_A_SLIP = 1.7, 2.0
+_Wealth = Callable[[Floats], Floats]
 
 
 @dataclass(frozen=True)
@@ -134,9 +138,11 @@ class Honesty:
             needs = [plan.ece(own)[1] for own in self.binned]
             needs += [plan.count(own, *bet)[1] for own, e in self.counted for bet in self._bets(e)]
             plans.append((floor, max(needs), max(needs) / (self._scored.size * plan.chance.mean())))
-        best, most_used = plans[0], max(1 / _ROOM, _LESS_ROOM * plans[0][2])
-        for own in plans:
-            best = own if own[1] < (1 - _WORTH_A_TILT) * best[1] and own[2] <= most_used else best
+        best = _, evenly, used_evenly = plans[0]
+        for floor, labels, used in plans:
+            saves_much = labels < evenly / 2 and used <= _LESS_ROOM * used_evenly
+            if labels < (1 - _WORTH_A_TILT) * best[1] and (used <= 1 / _ROOM or saves_much):
+                best = floor, labels, used
         return best[:2]
 
     def _bets(self, expected: float) -> list[_Bet]:
@@ -167,19 +173,20 @@ class Honesty:
         sides = 2 * len(self.counted)
         return self.alpha * (1 - share) / len(self.binned), self.alpha * share / sides
 
-    def _wealth(self, outcome: Outcome, marks: Marks, limits: Floats) -> tuple[Floats, Floats]:
+    def _bets_on(self, outcome: Outcome, marks: Marks) -> tuple[_Wealth, _Wealth]:
+        """Return the wealth that one ECE is under any limits, and that it is over them."""
         rows, plan = self.residuals(outcome, marks, self.stream.read(marks)), self._planned
         faults = ece.likely_faults(self.limits.edges.size - 1, yes_no=outcome.yes_no)
-        under = ece.wealth_if_under(rows, limits, plan.to_pass[outcome.name])
-        return under, ece.wealth_if_over(rows, limits, plan.to_fail, faults)
+        under = partial(ece.wealth_if_under, rows, stakes=plan.to_pass[outcome.name])
+        return under, partial(ece.wealth_if_over, rows, stakes=plan.to_fail, faults=faults)
 
     def bounds(self, outcome: Outcome, marks: Marks) -> tuple[Floats, Floats]:
         """Return the lower and the upper bound on one ECE after each row that can be read."""
         near = self.limits.tolerance * _NEAR
         values = np.union1d(near[near < 1], _FAR[(1.2 * near[-1] < _FAR) | (_FAR == 1)])
-        under, over = self._wealth(outcome, marks, values)
-        low = last_refuted(values, over, self._failing[0])
-        return low, last_refuted(values[::-1], under[::-1], self.alpha)
+        under, over = self._bets_on(outcome, marks)
+        low = last_refuted(over, values, self._failing[0])
+        return low, last_refuted(under, values[::-1], self.alpha)
 
     def rarities(self, marks: Marks) -> list[Rarity]:
         """Rule on each outcome that may be rare."""
@@ -214,7 +221,8 @@ class Honesty:
         """Rule on the whole claim."""
         parts = [own.ruling for own in self.rarities(marks)]
         for outcome in self.binned:
-            under, over = self._wealth(outcome, marks, np.array([self.limits.tolerance]))
+            tolerance = np.array([self.limits.tolerance])
+            under, over = (wealth(tolerance) for wealth in self._bets_on(outcome, marks))
             won = rows_to_win(under[0], self.alpha), rows_to_win(over[0], self._failing[0])
             parts.append(Ruling(won[0] is not None, won[1] is not None))
         return Ruling(all(part.holds for part in parts), any(part.fails for part in parts))
@@ -273,9 +281,7 @@ class _Plan:
         stake = min(margin / variance, MOST_LOST / self._heaviest if sign < 0 else _MOST_ON_A_SLIP)
         return stake, self.goal / (stake * margin - stake**2 * variance / 2)
 
-    def count_stakes(
-        self, outcome: Outcome, bet: _Bet, *, to_fail: bool
-    ) -> Stakes:
+    def count_stakes(self, outcome: Outcome, bet: _Bet, *, to_fail: bool) -> Stakes:
         if (key := (outcome.name, bet, to_fail)) not in self._stakes:
             (sign, ratio, rate), most_lost = bet, self._heaviest
             if sign > 0:

@@ -1,5 +1,6 @@
 """Bounds on a judge's sensitivity and specificity, and on the true rate, as the labels come."""
 
+from functools import partial
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -65,9 +66,9 @@ class Validation:
     def share(self, figure: Figure, marks: Marks) -> Share:
         """Estimate one figure. Either share can fail the judge, so they halve alpha for that."""
         values, places = np.union1d(_VALUES, self.least), self.stream.returned(marks)
-        low = last_refuted(values, self._wealth(figure, marks, values, 1), self.alpha)
+        low = last_refuted(partial(self._wealth, figure, marks, sign=1), values, self.alpha)
         falling, level = values[::-1], self.alpha / (2 if figure in SHARES else 1)
-        high = last_refuted(falling, self._wealth(figure, marks, falling, -1), level)
+        high = last_refuted(partial(self._wealth, figure, marks, sign=-1), falling, level)
         kinds = {"sensitivity": [YES], "specificity": [NO], "true_rate": [NO, YES]}[figure]
         places = places[np.isin(marks[places], kinds)]
         hits = (marks[places] == YES) == (True if figure == "true_rate" else self.says[places])

@@ -94,13 +94,16 @@ class Search:
         if (limit := self.limits.get("error")) is None:
             return 0, {}
         logit, counts = self.rows.logit(self._middle), self._counts
-        stated, feared = (self._strain(special.expit(logit / t)) for t in (1, self.rows.temperature))
+        stated, feared = (
+            self._strain(special.expit(logit / t)) for t in (1, self.rows.temperature)
+        )
         most, safe = counts[stated <= max(1, stated.min())].max(), counts[feared <= _SAFE]
         # Where hardly any rows look safe, the scores cannot say where to start.
         is_blind = safe.max(initial=0) < _BLIND * most
         rows = most * _START_WITHIN[1] if is_blind else np.clip(safe.max(), *most * _START_WITHIN)
         start = int(np.searchsorted(counts, rows))
-        evidence = divergence(limit * np.clip(feared, 0.1, 0.5 if is_blind else 0.8), limit)
+        strain = np.clip((stated + feared) / 2, 0.1, 0.5 if is_blind else 0.95)
+        evidence = divergence(limit * strain, limit) * (counts <= most)
         fewest = np.where(self._left_alone, np.inf, self._reaching).min(axis=0)
         room = fewest * self.rows.deck.size.mean() * evidence / -np.log(self.alpha)
         start += int(np.minimum(room[start:], _ROOM).argmax())
@@ -151,7 +154,9 @@ class Search:
         for step, own in enumerate(self._levels.tolist()):
             if not (level := round(level + own, 15)):
                 continue
-            every = [self._rows_passed(step, at, level, marks) for at in range(len(self.trials(step)))]
+            every = [
+                self._rows_passed(step, at, level, marks) for at in range(len(self.trials(step)))
+            ]
             if len(read := [rows for rows in every if rows is not None]) == len(every):
                 progress.passed[step] = np.concatenate(read)
             else:
@@ -172,7 +177,10 @@ class Search:
                 continue
             every = enumerate(self.trials(step))
             trials = [own for at, own in every if self._rows_passed(step, at, level, marks) is None]
-            if progress.passed and min(t.stream.returned(marks).size for t in trials) > _MOST_LABELS:
+            if (
+                progress.passed
+                and min(t.stream.returned(marks).size for t in trials) > _MOST_LABELS
+            ):
                 return None
             is_trusted = step <= self._start[0] or self._levels[step] > _IF_BLIND * self.alpha / 2
             expected = _SAFE if is_trusted else max(strain[step], _SAFE)
