@@ -57,3 +57,10 @@ def test_several_columns_of_confidence_may_be_compared():
     table = {"correct": Y, "stated_confidence": P, "sample_confidence": P**2}
     with pytest.raises(TrueplumbError, match=r'compare them with signal=\["stated_confidence", "s'):
         measure(table)
+
+
+def test_conversations_are_pointed_to_the_judge(run, data):
+    chats = data / "conversations" / "tau-airline.json.gz"
+    assert "use trueplumb judge run, or judge compare" in " ".join(
+        run("compare", chats, chats).err.split()
+    )

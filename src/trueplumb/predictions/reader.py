@@ -21,7 +21,7 @@ from trueplumb.predictions.roles import Roles, find_roles, holds_labels, only_go
 from trueplumb.predictions.rows import UNKNOWN, Predictions, constant, distinct
 from trueplumb.predictions.signs import sign_of_predictions
 from trueplumb.questions import PROBABILITY_KINDS, QUESTION_TYPES, QuestionType
-from trueplumb.spelling import named
+from trueplumb.spelling import either, named
 
 _BARE = PROBABILITY_KINDS.index("none")
 
@@ -169,6 +169,12 @@ def _no_probabilities(table: Table, roles: Roles, hints: Hints) -> InputError:
                 f"{quoted(column.name)} holds mostly words, such as {quoted(commonest)}. "
                 "Write the probability that each stands for, such as 0.9."
             )
+    if talk := next((c for c in table.columns if c.key in ("messages", "traj")), None):
+        call = either("trueplumb judge run, or judge compare", "judge.measure")
+        return table.error(
+            f"no probabilities were found, and {quoted(talk.name)} seems to hold conversations. "
+            f"For those, use {call}. Else name the column with {named('probability', 'COLUMN')}."
+        )
     alone = f" For accuracy alone, say {named('probability', NONE)}." if _has_answers(roles) else ""
     if alone and (empty := _left_empty(table)):
         return table.error(f"{quoted(empty.name)} is empty in every row. Fill it in.{alone}")
