@@ -31,6 +31,7 @@ MEANINGS = {
 }
 _WORDS = {"passed": "pass", "ok": "pass", "failed": "fail", "na": "n/a", "not applicable": "n/a"}
 _CHECK, ABOUT = "check", "what it checks"
+_PROMPT, _LONG_PROMPT = "system prompt", 500
 
 
 class _Wanted(Details):
@@ -63,23 +64,27 @@ def rows_of(bundle: Bundle, only: str | None) -> pl.DataFrame:
     lines = inputs["conversations.jsonl"].splitlines()
     places = (at for f in findings if f.id == "to_label" for at in _Wanted.of(f).places)
     rows = [
-        (own["id"], own["model"], name, _meaning(check), _dialogue(own["messages"]))
+        (own["id"], own["model"], name, _meaning(check), *_dialogue(own["messages"]))
         for own in (json.loads(lines[at]) for at in places)
         for name, check in checks.items()
         if only in (None, name) and (own["model"], own["id"], name) not in known
     ]
     if not rows:
         raise InputError(f"{bundle.path}: this judge's run asks for no more labels.")
-    return pl.DataFrame(rows, ["id", "model", _CHECK, ABOUT, TEXT], orient="row")
+    shown = pl.DataFrame(rows, ["id", "model", _CHECK, ABOUT, _PROMPT, TEXT], orient="row")
+    return shown if any(shown[_PROMPT]) else shown.drop(_PROMPT)
 
 
 def _meaning(check: dict[str, Any]) -> str:
-    asks = " ".join(own.get("ask", "") for own in check["questions"].values())
+    asks = " ".join(own["ask"] for own in check["questions"].values() if "code" not in own)
     return f"{check['name'].removesuffix('.')}. {check.get('summary') or asks}"
 
 
-def _dialogue(messages: Sequence[dict[str, Any]]) -> str:
-    return "\n\n".join(f"{turn['role'].capitalize()}: {turn['content']}" for turn in messages)
+def _dialogue(messages: Sequence[dict[str, Any]]) -> tuple[str, str]:
+    """Return any long system prompt, which would bury the turns, and then those."""
+    is_long = messages[0]["role"] == "system" and len(messages[0]["content"]) > _LONG_PROMPT
+    turns = (f"{turn['role'].capitalize()}: {turn['content']}" for turn in messages[is_long:])
+    return messages[0]["content"] if is_long else "", "\n\n".join(turns)
 
 
 class Conversations(Subject):

@@ -28,9 +28,9 @@ def take_in(
     """Write nothing unless all of it can be read."""
     aims = _new_aims(subject, book, options)
     gold = options.gold.name if options.gold and found.sheets else None
-    brought = [(sheet.table.name, sheet) for sheet in found.sheets]
+    handed = [(sheet.table.name, sheet) for sheet in found.sheets]
     returned: dict[str, tuple[str, Sheet, dict[int, str | None]]] = {}
-    for name, sheet in (*_filled_in_place(run.path, book, options.out), *brought):
+    for name, sheet in (*_filled_in_place(run.path, book, options.out), *handed):
         if sheet.mark != subject.task.mark:
             raise other_labelling(sheet, options.results)
         if sheet.sha256 not in returned:
