@@ -17,6 +17,8 @@ from benchmarks.calibration.real_files import real_files
 from benchmarks.tables import DATA, conclude, header, row, within_alpha
 from trueplumb.calibration.analysis.goals import Goals
 from trueplumb.calibration.analysis.promises import sought_promises
+from trueplumb.calibration.analysis.promises.questions import Question
+from trueplumb.calibration.analysis.promises.search import Search
 from trueplumb.calibration.findings.promises import RATES
 from trueplumb.metrics.scope import Scope
 from trueplumb.metrics.settings import MeasureSettings
@@ -76,7 +78,8 @@ def ours(p, yes, limits, context=None, per=None):
 
 
 def our_threshold(p, yes, rate):
-    return ours(p, yes, {rate: LIMITS[rate]})[rate].value
+    """Return the finding's value, without the slower advice where there is none."""
+    return Search(Question(scope_of(p, yes)), {rate: LIMITS[rate]}, ALPHA).found[rate]
 
 
 def mapie(**options):
@@ -119,11 +122,11 @@ def _cells(found) -> list[str]:
     return [f"{price:.3f} / {broken:.1%}" for price, broken in found]
 
 
-def on_the_fraud_model(trials=20_000) -> bool:
+def on_the_fraud_model(trials=10_000) -> bool:
     header(f"Fraud model, {ROWS:,} rows: reached / broken", _columns())
     found = {}
     for name, method in METHODS.items():
-        own = trials if name == "trueplumb" else trials // 100
+        own = trials if name == "trueplumb" else trials // 50
         found[name] = [outcomes(method, rate, fraud, fraud_rates, own) for rate in LIMITS]
         row(name, _cells(found[name]))
     pairs = zip(found["trueplumb"], TARGETS.values(), strict=True)

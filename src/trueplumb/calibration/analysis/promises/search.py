@@ -47,7 +47,7 @@ class _Lack(NamedTuple):
     weakest: Obstacle | None = None
 
 
-class _Search:
+class Search:
     """The thresholds of one question, each of which is wrong at most `level` of the time."""
 
     def __init__(self, question: Question, limits: dict[Rate, float], level: float) -> None:
@@ -136,14 +136,14 @@ def sought_promises(scope: Scope, goals: Goals, share: float = 1.0) -> list[Find
     scope, per = sharing_alpha(scope, goals, len(limits)), per and column_of(scope, per)
     questions = questions_of(scope, per)
     level = scope.settings.alpha / (len(limits) * len(questions))
-    searches = {name: _Search(question, limits, level) for name, question in questions.items()}
+    searches = {name: Search(question, limits, level) for name, question in questions.items()}
     shared = described(scope, per, limits) | {"held_out": share < 1}
     findings = [_finding(scope, rate, searches, shared, share) for rate in limits]
     return with_curve(findings, scope, questions, per)
 
 
 def _finding(
-    scope: Scope, rate: Rate, searches: dict[str, _Search], shared: dict[str, Any], share: float
+    scope: Scope, rate: Rate, searches: dict[str, Search], shared: dict[str, Any], share: float
 ) -> Finding:
     unscored, value = at_stake(scope, rate, shared["per"]).unscored_rows(), None
     details = RateDetails(limit=shared["together"][rate], unscored=unscored, **shared)
