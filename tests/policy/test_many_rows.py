@@ -11,7 +11,7 @@ import pytest
 from benchmarks.calibration.scenarios import softmax_rows
 from tests.policy.test_format_2 import EVERY_RULE, LABELS
 from tests.policy.test_policy import EVERY_METHOD, FROZEN, with_rule
-from trueplumb import policy
+from trueplumb import calibration, policy
 from trueplumb.calibration import measure, policy_of
 from trueplumb.stats.recalibration.cross_fit import _fit_all
 from trueplumb.stats.recalibration.steps import Rows, normalised
