@@ -123,6 +123,7 @@ def test_labels_that_cannot_be_read_are_refused(rows, values, message):
         ({"confidence": P[:, 2], "sample_weight": ROWS + 1.5}, {}, "weights cannot be used"),
         ({"confidence": P[:, 2], "model": NAMES[SAID]}, {}, "several models"),
         ([], {}, "no rows"),
+        ({"text": NAMES[SAID], "label": NAMES[GOLD]}, {}, "needs a model's predictions"),
     ],
 )
 def test_what_the_loop_cannot_do_is_refused(given, options, message):

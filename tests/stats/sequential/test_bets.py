@@ -57,10 +57,12 @@ def test_a_bound_never_loosens_and_is_a_value_that_was_refuted():
     assert 0.3 <= second < 0.32
 
 
-@pytest.mark.parametrize(("limit", "alpha"), [(0.1, 0.05), (0.01, 0.05), (0.5, 0.01)])
-def test_the_boundary_spends_nearly_all_of_alpha_and_no_more(limit, alpha):
+@pytest.mark.parametrize(
+    ("limit", "alpha", "only"), [(0.1, 0.05, None), (0.01, 0.05, None), (0.5, 0.01, 200)]
+)
+def test_the_boundary_spends_nearly_all_of_alpha_and_no_more(limit, alpha, only):
     """Paths are counted by where they first pass, with binomial tails and no recursion on rows."""
-    allowed = Boundary(limit, alpha).allowed(np.arange(1_500))
+    allowed = Boundary(limit, alpha, only).allowed(np.arange((only or 1_500) + 1))
     counts = np.arange(allowed[-1] + 1)
     rows, first = np.searchsorted(allowed, counts), np.zeros(counts.size)
     for k in counts:

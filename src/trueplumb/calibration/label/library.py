@@ -184,7 +184,7 @@ class Labelling:
         return frame
 
     def _rows(self, rows: Any) -> tuple[int, ...]:
-        every = [rows] if isinstance(rows, str) or not np.iterable(rows) else list(rows)
+        every: list[Any] = [rows] if isinstance(rows, str) or not np.iterable(rows) else list(rows)
         for row in every:
             if isinstance(row, bool | np.bool_) or not hasattr(row, "__index__"):
                 raise InputError(f"{quoted(row)} is no row number. Give those that `next` gave.")

@@ -172,8 +172,13 @@ def _predictions(
     seen = hints.classes or tuple(classes_of((c.labels.counts() for c in named_in), []))
     stand_in = Column(STAND_IN, pl.repeat(True, len(table), eager=True))
     pick = layouts.pick(table, replace(roles, correct=roles.correct or stand_in), hints)
-    first, *others = pick.source.columns if pick else [None]
-    if first is None or others or first.shape not in ("number", "text"):
+    if pick is None:
+        raise table.error(
+            f"no probabilities were found. {table.listing()} Labelling needs a model's "
+            f"predictions: name them with {named('probability', 'COLUMN')}."
+        )
+    first, *others = pick.source.columns
+    if others or first.shape not in ("number", "text"):
         return _distributions(table, hints, seen if truths else ())
     says_top = first.words & (names.TOP_WORDS | names.RIGHT_WORDS) or roles.correct
     is_of_answer = hints.of_answer or roles.predicted or (says_top and not truths)

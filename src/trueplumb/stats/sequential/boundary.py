@@ -10,20 +10,25 @@ from threading import Lock
 
 import numpy as np
 
-from trueplumb.stats.arrays import Ints
+from trueplumb.stats.arrays import Floats, Ints
 
 # The share of alpha that is spent by so many rows: most of it by the usual few hundred.
 _SPENT = {0: 0.0, 85: 0.25, 270: 0.89, 1_000: 0.955, 4_000: 0.985}
 # Under this limit those rows hold too few errors, and are stretched to match.
 _SMALL_LIMIT = 0.04
 _NEGLIGIBLE = 1e-20
+# Fewer rows than this are few, and spend in step with this power of their share.
+FEW_ROWS, _LATE = 300, 3
 
 
 class Boundary:
-    """The errors that may be allowed, worked out as far as they are asked for."""
+    """The errors that may be allowed, worked out as far as they are asked for.
 
-    def __init__(self, limit: float, alpha: float) -> None:
-        self.limit, self.alpha = limit, alpha
+    A test that has `only` a few rows to read spends all of alpha, and most of it on the last.
+    """
+
+    def __init__(self, limit: float, alpha: float, only: int | None = None) -> None:
+        self.limit, self.alpha, self.only = limit, alpha, only
         # The chance of each count of errors that has not passed, from the lowest.
         self._chances, self._spent = np.ones(1), 0.0
         self._allowed, self._lock = np.array([-1]), Lock()
@@ -35,11 +40,16 @@ class Boundary:
                 self._extend(most + most // 4)
             return self._allowed[rows]
 
-    def _extend(self, most: int) -> None:
-        rows = np.arange(self._allowed.size, most + 1) * min(self.limit / _SMALL_LIMIT, 1)
+    def _shares_spent(self, counts: Ints) -> Floats:
+        if self.only is not None:
+            return np.minimum(counts / self.only, 1) ** _LATE
+        rows = counts * min(self.limit / _SMALL_LIMIT, 1)
         last, left = max(_SPENT), 1 - _SPENT[max(_SPENT)]
         shares = np.interp(rows, [*_SPENT], [*_SPENT.values()])
-        shares += left * (1 - np.sqrt(last / np.maximum(rows, last)))
+        return np.asarray(shares + left * (1 - np.sqrt(last / np.maximum(rows, last))))
+
+    def _extend(self, most: int) -> None:
+        shares = self._shares_spent(np.arange(self._allowed.size, most + 1))
         allowed, step = [int(self._allowed[-1])], np.array([1 - self.limit, self.limit])
         for budget in (self.alpha * shares).tolist():
             chances, passing = np.convolve(self._chances, step), 0
@@ -51,6 +61,6 @@ class Boundary:
 
 
 @lru_cache(maxsize=256)
-def boundary(limit: float, alpha: float) -> Boundary:
+def boundary(limit: float, alpha: float, only: int | None) -> Boundary:
     """Return the boundary that all tests of this limit at this level share."""
-    return Boundary(limit, alpha)
+    return Boundary(limit, alpha, only)

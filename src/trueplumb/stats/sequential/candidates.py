@@ -11,7 +11,7 @@ from scipy import special
 from trueplumb.stats.arrays import Bools, Floats, Ints
 from trueplumb.stats.decisions.risk_coverage import short_threshold
 from trueplumb.stats.sequential.betting import ANY_MARGIN, rows_to_win
-from trueplumb.stats.sequential.boundary import boundary
+from trueplumb.stats.sequential.boundary import FEW_ROWS, Boundary, boundary
 from trueplumb.stats.sequential.streams import HELD, NO, YES, Deck, Marks, Places, Stream
 
 # A limit on bad rows among those that reach the threshold; on the bad rows that reach it, among
@@ -98,6 +98,11 @@ class Trial:
     def _tilt(self, places: Places) -> Floats:
         return self.inside[places] * np.where(self._is_at_risk(places), 1.0, self._safe)
 
+    def _boundary(self, alpha: float) -> Boundary:
+        """How many rows count for a limit on one class is not known before their labels are."""
+        rows = self.stream.head(FEW_ROWS).size if self.kind == "error" else FEW_ROWS
+        return boundary(self.limit, alpha, max(rows, 1) if rows < FEW_ROWS else None)
+
     def _tally(
         self, marks: Marks, places: Ints, guess: "Guess | None" = None
     ) -> tuple[Floats, Floats]:
@@ -119,7 +124,7 @@ class Trial:
             gain = deck.weight[places] * (successes * self.limit / (1 - self.limit) - errors)
             return rows_to_win(ANY_MARGIN.for_weights(deck.usual_weight).log_wealth(gain), alpha)
         rows = (errors + successes).cumsum().astype(np.int64)
-        passes = errors.cumsum() <= boundary(self.limit, alpha).allowed(rows)
+        passes = errors.cumsum() <= self._boundary(alpha).allowed(rows)
         return int(passes.argmax()) + 1 if passes.any() else None
 
     def chance_to_pass(self, marks: Marks, guess: "Guess", alpha: float) -> float:
@@ -127,9 +132,7 @@ class Trial:
         deck, places = self.rows.deck, self.stream.read(marks)
         errors, successes = self._tally(marks, places, guess)
         level = alpha * deck.usual_weight / _COST_OF_A_BET if deck.is_weighted else alpha
-        allowed = boundary(self.limit, level).allowed(
-            (errors + successes).cumsum().astype(np.int64)
-        )
+        allowed = self._boundary(level).allowed((errors + successes).cumsum().astype(np.int64))
         # The best moments to pass are those at which one more error is allowed.
         looks = np.flatnonzero(np.diff(allowed, prepend=-1))
         awaited = (errors * (marks[places] == HELD)).cumsum()[looks]
