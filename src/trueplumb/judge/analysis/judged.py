@@ -47,7 +47,7 @@ class Judged(NamedTuple):
     def to_bytes(self, *without: str) -> bytes:
         """Return judgments.jsonl, a conversation at a time."""
         judgments = (c.judgment for cases in zip(*self.cases.values(), strict=True) for c in cases)
-        return as_lines(judgments, exclude=set(without))
+        return as_lines(judgments, exclude=set(without) or None)
 
 
 def judged_in(study: Study, ledger: Ledger) -> Judged:

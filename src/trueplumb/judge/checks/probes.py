@@ -2,7 +2,9 @@
 
 import json
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 from trueplumb.judge.checks.check import Asked, Check, Cue, Fact, Speaker
@@ -37,10 +39,12 @@ class Probe(NamedTuple):
 
     def request(self, conversation: int) -> str:
         """Return the id of the request that holds it, given its conversation's place."""
-        sentence = "" if self.sentence is None else f".{self.sentence}"
-        return f"{conversation}:{self.start}-{self.turn}{sentence}"
+        turn, sentence, start, _ = self
+        return f"{conversation}:{start}-{turn}{'' if sentence is None else f'.{sentence}'}"
 
 
+# Several times as quick as the class itself.
+_probe = partial(tuple.__new__, Probe)
 # What code has answered, or what the judge is to be asked.
 Source = Known | list[Probe]
 
@@ -96,25 +100,21 @@ class Visited:
                 return not set(wanted).isdisjoint(stated)
         return True
 
-    def probes(self) -> dict[tuple[int, int | None, int], dict[str, Probe]]:
-        """Return the probes of each text by name. A text is a turn, a sentence and a start."""
-        asked: dict[tuple[int, int | None, int], dict[str, Probe]] = {}
+    def requests(self, judge: str, *, blank: bool = False) -> Iterator[Request]:
+        """Yield one request for each text, with every question about it. A `blank` one lacks it."""
+        asked: dict[tuple[int, int | None, int], dict[str, Question]] = defaultdict(dict)
+        known = self._questioner.questions
         for check, visits in self.visits.items():
             turns = (*(visit.facts for visit in visits), *self.last_words.get(check, {}).values())
             for own in (own for facts in turns for own in facts.values()):
                 for probe in own if isinstance(own, list) else ():
-                    asked.setdefault(probe[:3], {})[probe.name] = probe
-        return asked
-
-    def requests(self, judge: str, *, blank: bool = False) -> Iterator[Request]:
-        """Yield one request for each text, with every question about it. A `blank` one lacks it."""
-        for (turn, sentence, start), probes in self.probes().items():
-            id_, state = next(iter(probes.values())).request(self.place), ""
+                    asked[probe[:3]][probe.name] = known[probe.name]
+        for (turn, sentence, start), questions in asked.items():
+            id_, state = _probe((turn, sentence, start, "")).request(self.place), ""
             if not blank:
                 *earlier, last = self.conversation.messages[start - 1 : turn]
                 last = last.model_copy(update={"content": self.quote(turn, sentence)})
                 state = as_record([*earlier, last])
-            questions = {name: self._questioner.questions[name] for name in probes}
             yield Request(id=id_, model=judge, state=state, questions=questions)
 
     def hides_context(self) -> bool:
@@ -191,13 +191,15 @@ class Visited:
     ) -> list[Probe]:
         context, probes = self._questioner.context, []
         # One turn alone says nothing of a whole conversation.
-        context = context or None if asked.sees == "conversation" else context
+        if context == 0 and asked.sees == "conversation":
+            context = None
         for at in turns:
-            start = max(self._first_seen(at, asked), 1 if context is None else at - context)
+            start = self._first_seen(at, asked)
+            start = start if context is None else max(start, at - context)
             if asked.by_sentence:
-                probes += [Probe(at, n, start, name) for n in range(1, len(self.pieces(at)) + 1)]
+                probes += [_probe((at, n, start, name)) for n in range(1, len(self.pieces(at)) + 1)]
             else:
-                probes.append(Probe(at, None, start, name))
+                probes.append(_probe((at, None, start, name)))
         if first is None:
             return probes
         # A reply's first sentences are those that it says, whatever tools it calls before.

@@ -3,10 +3,11 @@
 import re
 
 MOST_SENTENCES = 40
+# It begins with a set of characters, which `re` looks for far faster than for anything else.
 _SENTENCE_END = re.compile(
-    r"(?:(?<![\w, ])|(?=\n))"
+    r"[.!?…\"'”’)。！？\n](?:(?<=[。！？\n])|"  # noqa: RUF001
     r"(?<!\b[A-Z]\.)(?<!\b[DM]r\.)(?<!\bMs\.)(?<!\bMrs\.)(?<!\be\.g\.)(?<!\bi\.e\.)(?<!^\d\.)"
-    r"(?:(?<=[.!?…])|(?<=[.!?][\"'”’)]))[^\S\n]+(?![a-z])|(?<=[。！？])|\n",  # noqa: RUF001
+    r"(?:(?<=[.!?…])|(?<=[.!?][\"'”’)]))[^\S\n]+(?![a-z]))",  # noqa: RUF001
     re.MULTILINE,
 )
 

@@ -79,14 +79,21 @@ class Conversation(BaseModel):
 
     def whole_reply(self, turn: int) -> list[int]:
         """Return the assistant's turns that lie between the same turns of the user as this one."""
+        return self._whole_replies[turn]
+
+    @cached_property
+    def _whole_replies(self) -> dict[int, list[int]]:
         asked = accumulate(int(message.role == "user") for message in self.messages)
         parts = [(n, message.sitting) for n, message in zip(asked, self.messages, strict=True)]
-        return [at for at in self.replies if parts[at - 1] == parts[turn - 1]]
+        replies: dict[tuple[int, int], list[int]] = {}
+        for at in self.replies:
+            replies.setdefault(parts[at - 1], []).append(at)
+        return {at: own for own in replies.values() for at in own}
 
 
 def as_lines(records: Iterable[BaseModel], **how: Any) -> bytes:
     """Write records as JSON Lines, as `model_dump_json` is told."""
-    return b"".join(record.model_dump_json(**how).encode() + b"\n" for record in records)
+    return b"\n".join([*(own.__pydantic_serializer__.to_json(own, **how) for own in records), b""])
 
 
 class LeftOut(BaseModel):
