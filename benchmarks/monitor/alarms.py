@@ -58,8 +58,7 @@ def main(streams=200):
         own = median_delays(some // 2, both, 5_000, after, rows)
         row(f"the same, to {after:.0%}", (f"{x:,.0f}" for x in own))
     (late,) = median_delays(max(streams // 25, 1), [ours], 1_000_000, 0.1)
-    # The mean of all the rows, which MAPIE bounds, cannot reach 5% any sooner.
-    row("10% after 1,000,000 rows at 4%", [f"{late:,.0f}", "over 200,000"])
+    row("10% after 1,000,000 rows at 4%", [f"{late:,.0f}", "not run"])
     conclude(false[0] <= 0.05, delays[0] <= min(MOST_DELAY, delays[1] / 2))
 
 
