@@ -82,7 +82,7 @@ def series_of(cells: Sequence[Any]) -> pl.Series:
     return Column.of("", cells).values
 
 
-def number_lists(cells: Sequence[Sequence[float] | None]) -> pl.Series:
+def number_lists(cells: Sequence[Sequence[float | str] | None]) -> pl.Series:
     """Store lists of numbers or of their texts, by way of an array, which polars takes at once."""
     filled = [cell or () for cell in cells]
     sizes = np.fromiter(map(len, filled), np.int64, len(filled))
