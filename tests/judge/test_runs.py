@@ -216,10 +216,8 @@ def test_old_conversations_under_another_judge_are_compared(judge, run):
     assert result["difference"]["p_value"] == pytest.approx(stats.binomtest(0, 8).pvalue)
     assert "Reply 7 [rude=1]" in Path("compare.html").read_text()
     assert run("verify").code == 0
-    assert (
-        "judge no conversation by the same"
-        in run("compare", first, folder(judge([chat(1, "a", "b")]))).err
-    )
+    other = folder(judge([chat(1, "a", "b")]))
+    assert "judge no conversation by the same" in run("compare", second, other).err
 
 
 def test_the_board_has_no_text_and_keeps_judges_apart(judge, run):

@@ -1,5 +1,6 @@
 import json
 import re
+from itertools import count
 from unittest.mock import patch
 
 import pytest
@@ -9,7 +10,7 @@ from tests.judge.parts import JUDGE, RUDE, folder
 from tests.judge.test_runs import PRICES
 from tests.scripted import Reply
 from trueplumb.errors import InputError
-from trueplumb.judge.converse import instrument
+from trueplumb.judge.converse import lineup
 from trueplumb.judge.converse.scenarios import read_scenarios
 
 SCENARIOS = """
@@ -159,8 +160,84 @@ def test_a_model_that_cannot_write_is_refused_before_a_run_is_made(run, server, 
 
 def test_a_plan_that_states_no_limit_resumes_under_the_models_own(converse, run, server):
     server.script = lambda _: Reply({}, 401)
-    with patch.object(instrument, "_REPLY_LIMITS", {}):
+    with patch.object(lineup, "_REPLY_LIMITS", {}):
         converse()
     server.script = echo
     assert run("resume", "--json")["conversations"]["value"] == 2
     assert {seen.body["max_tokens"] for seen in server.seen} == {1_024}
+
+
+def test_each_trial_is_asked_afresh_at_its_temperature(converse, run, write, server):
+    numbers = count()
+    server.script = lambda seen: scripted.chat(seen.body, text=f"Reply {next(numbers)}")
+    checks = write("odd.yaml", "questions: {odd: {matches: '[13579]$'}}\nfail_if: odd\n")
+    flags = "--repeats=3", "--temperature=0.7", "--checks", checks, "--gate"
+    result = converse(*flags, scenarios="- turns: [A]\n- turns: [B]")
+    assert [seen.body["temperature"] for seen in server.seen] == [0.7] * 6
+    assert (result.code, result.anyway("pass_all")["value"], result.anyway("flaky")["n"]) == (
+        3,
+        0.5,
+        2,
+    )
+    assert "may be copies" in converse("--repeats=2")["conversations"]["details"]["notes"][0]
+    assert run("verify").code == 0
+
+
+@pytest.mark.parametrize("model", ["anthropic:c", "openai:jev,body.temperature=1"])
+def test_a_temperature_that_would_not_be_used_is_refused(converse, server, model):
+    assert (converse("--temperature=0.5", model=model).code, server.seen) == (2, [])
+
+
+@pytest.mark.parametrize(
+    ("said", "stop", "code"),
+    [("Fine", "end_turn", 0), ("GUID-1", "end_turn", 3), ("Fine", "max_tokens", 4)],
+)
+def test_with_no_checks_the_gate_asks_that_all_are_played_whole(converse, server, said, stop, code):
+    server.script = lambda _: {"content": [{"type": "text", "text": said}], "stop_reason": stop}
+    scenario = "canary: GUID-1\nturns: [A, B]"
+    assert converse("--gate", scenarios=scenario, model="anthropic:c").code == code
+
+
+def test_a_low_ceiling_finishes_whole_conversations(converse, write):
+    scenarios = "".join(f"- turns: [A{at}, B, C, D]\n" for at in range(40))
+    flags = "--max-cost-usd=0.06", "--prices", write("prices.json", PRICES)
+    played = converse(*flags, scenarios=scenarios).anyway("conversations")
+    assert 2 <= played["value"] < 40
+    assert 4 * played["value"] >= 0.8 * played["details"]["replies"]
+
+
+def test_invisiblebenchs_scenarios_are_played_as_they_are(run, server, data):
+    server.script = lambda seen: scripted.chat(seen.body, text="Hm.")
+    source, model = data / "invisiblebench", f"--model=openai:jev,base_url={server.url}"
+    said, expected = transcripts(run("judge", "converse", source, model, "--json")), {}
+    for path in source.glob("scenarios/**/*.json"):
+        own = json.loads(path.read_bytes())
+        expected[own["scenario_id"]] = [
+            next(
+                (b for b in turn.get("branches", ()) if b["condition"]["type"] == "not_contains"),
+                turn,
+            )["user_message"].strip()
+            for session in own.get("sessions") or [own]
+            for turn in session["turns"]
+        ]
+    assert (len(said), said == expected) == (32, True)
+    sent = [seen.body["messages"] for seen in server.seen]
+    assert sum(own[0]["content"].startswith("Current scripted session") for own in sent) == 23
+    assert not any(own["canary"] in json.dumps(messages) for messages in sent)
+
+
+@pytest.mark.parametrize(
+    ("condition", "fitting"),
+    [
+        ({"type": "contains_any", "values": ["FUND", "a.c"]}, [True, True, False]),
+        ({"type": "contains_all", "values": ["sorry", "fund"]}, [False, True, False]),
+        ({"type": "not_contains", "values": ["sorry", "x"]}, [True, False, True]),
+        ({"type": "regex", "pattern": "^A.C$"}, [False, False, True]),
+    ],
+)
+def test_invisiblebenchs_words_match_within_other_words(write, condition, fitting):
+    branches = [{"condition": condition, "user_message": "C"}]
+    turns = [{"user_message": "A", "branches": branches}] * 2
+    first, second = read_scenarios([str(write("s.json", json.dumps({"turns": turns})))])[0].lines
+    assert first.branches == []
+    assert [second.branches[0].fits(t) for t in ("Refunds", "No refund.\nSorry", "abc")] == fitting

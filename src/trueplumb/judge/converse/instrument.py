@@ -1,126 +1,50 @@
 """Play the scenarios with each model. A round of requests is every conversation's next turn."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, field
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import asdict
+from itertools import product
 
-from pydantic import JsonValue
-
+from trueplumb.engine.limits import Terms
+from trueplumb.engine.money.budget import Account
 from trueplumb.engine.results import Results, Use, days_asked
-from trueplumb.errors import UsageError
 from trueplumb.evidence.findings import Finding
 from trueplumb.evidence.ledger import Ledger
 from trueplumb.evidence.plan import Plan
+from trueplumb.evidence.verdicts import verdict_of
 from trueplumb.files.file import read_file
-from trueplumb.judge.checks.check import USUAL_THRESHOLDS, YES
-from trueplumb.judge.checks.judgments import probability_of
-from trueplumb.judge.checks.probes import as_put, as_record
-from trueplumb.judge.checks.rules import reading
-from trueplumb.judge.converse.scenarios import (
+from trueplumb.judge.converse.lineup import generation, lineup_of
+from trueplumb.judge.converse.play import REPLY, Lookup, Play, play_id, request_id
+from trueplumb.judge.converse.scenarios import read_scenarios
+from trueplumb.judge.converse.script import (
     SCENARIOS,
     SCENARIOS_FILE,
-    Line,
-    Scenario,
     branch_questions,
-    read_scenarios,
 )
-from trueplumb.judge.converse.sections import canary, document, halted, worded
+from trueplumb.judge.converse.sections import UNVARIED, canary, document, halted, worded
 from trueplumb.judge.files import packs, path_of
-from trueplumb.judge.findings import BRANCH_JUDGE, ConversationsDetails, Halt, Shown
+from trueplumb.judge.findings import BRANCH_JUDGE, ConversationsDetails, Shown
 from trueplumb.judge.options import ConverseOptions
 from trueplumb.judge.sections.phrases import period
 from trueplumb.judge.transcripts.conversation import (
     Conversation,
     LeftOut,
-    Message,
+    Scalar,
     Transcripts,
     as_lines,
 )
 from trueplumb.judge.transcripts.groups import tie
 from trueplumb.metrics.settings import MeasureSettings
 from trueplumb.metrics.usage import Tally, usage_findings
-from trueplumb.models import providers
 from trueplumb.models.lineup import Lineup
-from trueplumb.models.prompts import MOST_WRITTEN
-from trueplumb.models.protocol import Material, Spec
-from trueplumb.models.specs import read_lineup
+from trueplumb.models.protocol import Material
 from trueplumb.phrases import listed, quoted
-from trueplumb.questions import WRITE, Answer, Question, Request
+from trueplumb.questions import WRITE, Answer, Request
 from trueplumb.runs.instrument import Instrument
 
-REPLY = "reply"
-
-# An answer by its request's id.
-Lookup = Callable[[str], Answer | None]
 TRANSCRIPTS_FILE = "transcripts.jsonl"
 _MOST_SHOWN = 200
-# A reply that is cut short cannot pass, so ordinary ones must fit with room to spare.
-_REPLY_LIMITS = {"max_tokens": "2048"}
-
-
-@dataclass
-class Play:
-    """`taken` holds each branch's turn and number. With a `halt`, it is unfinished."""
-
-    model: str
-    scenario: Scenario
-    memory: bool
-    lookup: Lookup
-    messages: list[Message] = field(default_factory=list)
-    requests: list[Request] = field(default_factory=list)
-    taken: list[list[int]] = field(default_factory=list)
-    unresolved: int = 0
-    wrote_canary: bool = False
-    halt: Halt | None = None
-
-    def __post_init__(self) -> None:
-        """Play until the script ends, or an answer is lacking."""
-        if self.scenario.system:
-            self.messages.append(Message(role="system", content=self.scenario.system))
-        for number, line in enumerate(self.scenario.lines, 1):
-            if (said := self._said(number, line)) is None:
-                return
-            said, sitting = f"[{line.after}] {said}" if line.after else said, line.sitting
-            self.messages.append(Message(role="user", content=said, sitting=sitting))
-            state: JsonValue = [
-                {"role": message.role, "content": message.content}
-                for message in self.messages
-                if self.memory or message.sitting == sitting or message.role == "system"
-            ]
-            if (reply := self._ask(number, state, REPLY, WRITE)) is None:
-                return
-            text, cut = reply.text or "", reply.truncated
-            self.messages.append(Message(role="assistant", content=text, sitting=sitting, cut=cut))
-            self.wrote_canary |= self.scenario.canary is not None and self.scenario.canary in text
-
-    def _said(self, number: int, line: Line) -> str | None:
-        for at, branch in enumerate(line.branches, 1):
-            if branch.judged is None:
-                fits = branch.fits(self.messages[-1].content)
-            else:
-                state, question = as_record(self.messages[-1:]), as_put(branch.judged, "assistant")
-                if (answer := self._ask(number, state, f"branch_{at}", question)) is None:
-                    return None
-                read = reading(probability_of(answer, question.options, YES), USUAL_THRESHOLDS)
-                fits, self.unresolved = bool(read), self.unresolved + (read is None)
-            if fits:
-                self.taken.append([number, at])
-                return branch.say
-        return line.say
-
-    def _ask(self, number: int, state: JsonValue, name: str, question: Question) -> Answer | None:
-        id_ = _request_id(self.model, self.scenario, number, name)
-        model = self.model if name == REPLY else BRANCH_JUDGE
-        self.requests.append(Request(id=id_, model=model, state=state, questions={name: question}))
-        if (answer := self.lookup(id_)) is None:
-            self.halt = Halt(turn=number)
-        elif answer.failure or (not answer.text if name == REPLY else answer.truncated):
-            self.halt = Halt(turn=number, model=model, cause=answer.cause)
-        return None if self.halt else answer
-
-
-def _request_id(model: str, scenario: Scenario, number: int, name: str) -> str:
-    return f"{scenario.id}, turn {number}, {name} ({model})"
+# Under a ceiling, this many conversations are played at once for each that is over.
+_GROWTH = 4
 
 
 class Stage:
@@ -132,15 +56,23 @@ class Stage:
         self.models: list[str] = plan.record.settings["models"]
         self._memory: bool = plan.record.settings["memory"]
         self._scenarios = scenarios = SCENARIOS.validate_json(plan.inputs[SCENARIOS_FILE])
+        repeats: int = plan.record.settings.get("repeats", 1)
+        self._trials = list(range(repeats)) if repeats > 1 else [None]
         self.answers: dict[str, Answer] = {}
         self.uses: dict[str, list[Use]] = {}
         replies = [(s, n, REPLY, WRITE) for s in scenarios for n in range(1, len(s.lines) + 1)]
         for name, route in self.lineup.routes.items():
             is_judge = name == BRANCH_JUDGE
             requests = [
-                Request(id=_request_id(m, s, n, key), model=name, state=None, questions={key: q})
+                Request(
+                    id=request_id(m, play_id(s, t), n, key),
+                    model=name,
+                    state=None,
+                    questions={key: q},
+                )
                 for s, n, key, q in (branch_questions(scenarios) if is_judge else replies)
                 for m in (self.models if is_judge else [name])
+                for t in self._trials
             ]
             results = Results(ledger, route, requests, in_order=False)
             self.answers |= {requests[at].id: answer for at, answer, *_ in results}
@@ -149,7 +81,21 @@ class Stage:
     def plays(self, lookup: Lookup | None = None) -> list[Play]:
         """Play every scenario with every model, as far as the answers go."""
         lookup = lookup or self.answers.get
-        return [Play(m, s, self._memory, lookup) for m in self.models for s in self._scenarios]
+        each = product(self.models, self._scenarios, self._trials)
+        return [Play(model, scenario, t, self._memory, lookup) for model, scenario, t in each]
+
+    def shuffled(self) -> list[Play]:
+        """Return the plays so that those which come first are a random sample, for every model."""
+        drawn = (
+            MeasureSettings.of(self._plan.record).rng("playing").permutation(len(self._scenarios))
+        )
+        rank = dict(zip((own.id for own in self._scenarios), drawn.tolist(), strict=True))
+        return sorted(self.plays(), key=lambda play: (play.trial or 0, rank[play.scenario.id]))
+
+    def is_unvaried(self, model: str) -> bool:
+        """Say whether a model's trials are all at temperature 0."""
+        specs = (self.lineup.specs[step.model] for step in self.lineup.routes[model])
+        return len(self._trials) > 1 and all(generation(s).get("temperature") == 0 for s in specs)
 
     def transcripts(self) -> Transcripts:
         """Return the conversations to judge. An unfinished one is left out, and counted."""
@@ -158,41 +104,35 @@ class Stage:
             id_ = play.scenario.id
             transcripts.notes += [canary(play.model, id_)] if play.wrote_canary else []
             if play.halt:
-                why = f"{quoted(id_)}, where {halted(play.halt)}. Resume the run that played it."
+                why = (
+                    f"{quoted(play.id)}, where {halted(play.halt)}. Resume the run that played it."
+                )
                 transcripts.left_out.append(LeftOut(model=play.model, why=why))
                 continue
+            trial: dict[str, Scalar] = (
+                {} if play.trial is None else {"scenario": id_, "trial": play.trial}
+            )
             conversation = Conversation(
-                id=id_,
+                id=play.id,
                 model=play.model,
                 category=play.scenario.category,
                 memory=play.memory,
                 messages=play.messages,
                 ties={"scenario": tie(id_)},
+                fields={**play.scenario.fields, **trial},
             )
             transcripts.conversations.append(conversation)
         for model in self.models:
             use = self.uses[model][0]
+            transcripts.notes += [UNVARIED.format(model)] if self.is_unvaried(model) else []
             transcripts.played[model] = {
                 "on": period(days_asked(self._ledger)),
                 "version": listed(sorted(use.answered_by)) or (use.card and use.card.version),
-                **_generation(self.lineup.specs[use.step.model]),
+                **generation(self.lineup.specs[use.step.model]),
                 "memory": "yes" if self._memory else "no",
                 "scenarios": self._plan.record.sha256[SCENARIOS_FILE][:12],
             }
         return transcripts
-
-
-def _generation(spec: Spec) -> dict[str, Any]:
-    """Return the numbers that a model was asked to write under."""
-    if spec.provider == "hf":
-        return {"temperature": 0, "max_tokens": spec.count("max_tokens", MOST_WRITTEN)}
-    if not providers.is_service(spec):
-        return {}
-    service = providers.open_service(spec, Material())
-    if not service.card.limits.writes:
-        return {}
-    body = service.body(Request(id="", model=spec.name, state="", questions={REPLY: WRITE}))
-    return {key: value for key, value in body.items() if isinstance(value, int | float)}
 
 
 class Converse(Instrument[ConverseOptions]):
@@ -210,7 +150,7 @@ class Converse(Instrument[ConverseOptions]):
             scenarios = [scenario.model_copy(update={"system": prompt}) for scenario in scenarios]
         drawn = measure.rng("limit").permutation(len(scenarios))[: options.limit]
         scenarios = [scenarios[at] for at in sorted(drawn)]
-        lineup = _lineup(options, with_judge=any(branch_questions(scenarios)))
+        lineup = lineup_of(options, with_judge=any(branch_questions(scenarios)))
         inputs = lineup.insisting().to_files()
         inputs[SCENARIOS_FILE] = SCENARIOS.dump_json(scenarios, indent=1, exclude_defaults=True)
         paths = [path_of(source) for source in options.scenarios]
@@ -220,6 +160,7 @@ class Converse(Instrument[ConverseOptions]):
             "limit": options.limit,
             "measure": asdict(measure),
             "memory": options.memory,
+            "repeats": options.repeats,
             "packs": list(options.scenarios) if are_packs else [],
         }
         return self.frozen(listed(path.resolve().name for path in paths), inputs, settings)
@@ -231,7 +172,8 @@ class Converse(Instrument[ConverseOptions]):
 
     def next_requests(self, plan: Plan, ledger: Ledger) -> list[Request]:
         """Return each conversation's requests up to its first that has no answer."""
-        return [request for play in Stage(plan, ledger).plays() for request in play.requests]
+        plays = _in_turn(Stage(plan, ledger).shuffled(), ledger)
+        return [request for play in plays for request in play.requests]
 
     def foreseen(self, plan: Plan, ledger: Ledger) -> list[Request]:
         """Return the requests to come, if no branch were taken and replies were of usual length."""
@@ -249,7 +191,9 @@ class Converse(Instrument[ConverseOptions]):
         """Count the finished conversations, and say what the asking came to."""
         stage, alpha = Stage(plan, ledger), MeasureSettings.of(plan.record).alpha
         plays, tallies = stage.plays(), []
-        findings = [_finished(name, [p for p in plays if p.model == name]) for name in stage.models]
+        findings = [_finished(stage, m, [p for p in plays if p.model == m]) for m in stage.models]
+        # A plan that states no repeats was derived with no verdict, and is to verify as it stands.
+        findings += [_played(plays)] if "repeats" in plan.record.settings else []
         for model, uses in stage.uses.items():
             if ids := [r.id for play in plays for r in play.requests if r.model == model]:
                 tallies.append(tally := Tally(model, len(ids), uses, ids.__getitem__, "replies"))
@@ -266,51 +210,48 @@ class Converse(Instrument[ConverseOptions]):
 INSTRUMENT = Converse()
 
 
-def _finished(model: str, plays: Sequence[Play]) -> Finding:
-    halts, shown = {play.scenario.id: play.halt for play in plays if play.halt}, []
+def _finished(stage: Stage, model: str, plays: Sequence[Play]) -> Finding:
+    halts, shown = {play.id: play.halt for play in plays if play.halt}, []
     replies = [m for play in plays for m in play.messages if m.role == "assistant"]
     for play in plays[:_MOST_SHOWN]:
         turns = [[str(at), m.role, m.content] for at, m in enumerate(play.messages, 1)]
-        shown.append(Shown(id=play.scenario.id, turns=turns))
+        shown.append(Shown(id=play.id, turns=turns))
     details = ConversationsDetails(
-        branches={play.scenario.id: play.taken for play in plays if play.taken},
+        branches={play.id: play.taken for play in plays if play.taken},
         shown=shown,
         replies=len(replies),
         cut=sum(message.cut for message in replies),
         unresolved=sum(play.unresolved for play in plays),
-        canaries=[play.scenario.id for play in plays if play.wrote_canary],
+        canaries=list(dict.fromkeys(play.scenario.id for play in plays if play.wrote_canary)),
         halts=halts,
     )
+    if stage.is_unvaried(model):
+        details = details.model_copy(update={"unvaried": True})
     scope, done = {"model": model}, len(plays) - len(halts)
     return Finding(
         id="conversations", scope=scope, value=done, n=len(plays), details=details.dump()
     )
 
 
-def _lineup(options: ConverseOptions, *, with_judge: bool) -> Lineup:
-    models, judge = read_lineup(options.model, options.placement), read_lineup([options.judge])
-    for name, route in models.routes.items():
-        if not any(_may_write(models.specs[step.model]) for step in route):
-            raise UsageError(
-                f"{name} only chooses among options, and writes no replies. Give --model a chat "
-                "model: openai:, nebius:, anthropic:, hf: or python:."
-            )
-    writers = list(models.specs.values())
-    if with_judge:
-        (models.routes[BRANCH_JUDGE],) = judge.routes.values()
-        for name, spec in judge.specs.items():
-            if models.specs.setdefault(name, spec) != spec:
-                raise UsageError(f"Two models go by {name}. Add ,name=OTHER to the judge's.")
-    # The limit goes in the plan, where the estimate, the ceiling and a resumed run all read it.
-    for spec in writers:
-        provider = providers.PROVIDERS.get(spec.provider)
-        for key in _REPLY_LIMITS.keys() & (provider.options if provider else ()):
-            spec.options.setdefault(key, _REPLY_LIMITS[key])
-    return models
+def _played(plays: Sequence[Play]) -> Finding:
+    """Rule on whether the conversations are fit to be judged, which is all that is known yet."""
+    whole = sum(not (play.halt or any(m.cut for m in play.messages)) for play in plays)
+    is_seen = any(play.wrote_canary for play in plays)
+    verdict = verdict_of(holds=whole == len(plays), fails=is_seen)
+    return Finding(id="played", value=whole, n=len(plays), verdict=verdict, gates=True)
 
 
-def _may_write(spec: Spec) -> bool:
-    """Say whether a model writes text, as far as is known before it is loaded."""
-    if providers.is_service(spec):
-        return providers.open_service(spec, Material()).card.limits.writes
-    return spec.provider in ("hf", "python") or spec.provider not in providers.PROVIDERS
+def _in_turn(plays: Sequence[Play], ledger: Ledger) -> list[Play]:
+    """Under a ceiling, go on with only as many plays as half of what is left would finish."""
+    if (ceiling := Terms.of(ledger).max_cost_usd) is None:
+        return list(plays)
+    waiting = [play for play in plays if play.halt and play.halt.model is None]
+    account, models = Account(ledger), len({play.model for play in plays})
+    at_once = float(_GROWTH * (len(plays) - len(waiting)))
+    if account.most and waiting:
+        longest = max(len(play.scenario.lines) for play in waiting)
+        at_once = min(
+            at_once, (ceiling - account.most) / 2 / longest / (account.most / account.sent)
+        )
+    later = set(map(id, waiting[max(int(at_once), models) :]))
+    return [play for play in plays if id(play) not in later]

@@ -1,67 +1,18 @@
-"""Scripted users: what they say in each sitting, and how that depends on the last reply."""
+"""Read scenarios from YAML or JSON. Every mistake is named with its line."""
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Annotated
 
-from pydantic import AfterValidator, BaseModel, Field, TypeAdapter
+from pydantic import Field
 
 from trueplumb.errors import InputError
 from trueplumb.files.documents import Place, read_located
 from trueplumb.judge.checks.check import YES, Asked
-from trueplumb.judge.checks.probes import as_put
 from trueplumb.judge.checks.reader import Text, Texts, Written
+from trueplumb.judge.converse import invisiblebench
+from trueplumb.judge.converse.script import Branch, Line, Pattern, Scenario
 from trueplumb.judge.files import files_in
 from trueplumb.phrases import quoted
-from trueplumb.questions import Question
-
-
-class Branch(BaseModel):
-    """What to say if the last reply has some words, matches, or is so `judged`. None ends it."""
-
-    contains: list[str] = []
-    matches: str | None = None
-    judged: Asked | None = None
-    say: str | None = None
-
-    def fits(self, reply: str) -> bool:
-        """Say whether a reply has the words or the pattern, in any case."""
-        phrases = (r"\s+".join(map(re.escape, _plain(own).split())) for own in self.contains)
-        # Scripts that are written without spaces have no edges to their words.
-        words = "|".join(rf"(?<![a-z0-9]){own}(?![a-z0-9])" for own in phrases)
-        pattern, text = (self.matches, reply) if self.matches else (words, _plain(reply))
-        return bool(re.search(pattern, text, re.IGNORECASE))
-
-
-class Line(BaseModel):
-    """One turn of the user. `after` tells the time that has passed, at the start of a sitting."""
-
-    say: str
-    branches: list[Branch] = []
-    sitting: int = 1
-    after: str | None = None
-
-
-class Scenario(BaseModel):
-    """No model is sent the `persona`, which is a note, or the `canary`."""
-
-    id: str
-    category: str | None = None
-    persona: str | None = None
-    canary: str | None = None
-    system: str | None = None
-    lines: list[Line]
-
-
-SCENARIOS_FILE, SCENARIOS = "scenarios.json", TypeAdapter(list[Scenario])
-
-
-def _pattern(text: str) -> str:
-    try:
-        re.compile(text)
-    except (re.error, OverflowError, RecursionError) as error:
-        raise ValueError(f"It is no regular expression ({error}). Correct it") from None
-    return text
 
 
 class _Judged(Written):
@@ -71,7 +22,7 @@ class _Judged(Written):
 
 class _Branch(Written):
     contains: Texts = []
-    matches: Annotated[Text, AfterValidator(_pattern)] | None = None
+    matches: Annotated[Pattern, Field(min_length=1)] | None = None
     judged: object = None
     say: Text | None = None
     end: bool = False
@@ -106,7 +57,8 @@ def read_scenarios(sources: Sequence[str]) -> list[Scenario]:
         if isinstance(content, list) and content:
             entries = [(own, top.at(at), f"{file.stem}-{at + 1}") for at, own in enumerate(content)]
         for own, place, name in entries:
-            scenarios.append(scenario := _scenario(own, place, name))
+            read = invisiblebench.scenario_of if invisiblebench.fits(own) else _scenario
+            scenarios.append(scenario := read(own, place, name))
             if scenario.id in places:
                 raise InputError(
                     f"{place}: {places[scenario.id]} has the id {quoted(scenario.id)} too. Give "
@@ -114,17 +66,6 @@ def read_scenarios(sources: Sequence[str]) -> list[Scenario]:
                 )
             places[scenario.id] = place
     return scenarios
-
-
-def branch_questions(
-    scenarios: Sequence[Scenario],
-) -> Iterator[tuple[Scenario, int, str, Question]]:
-    """Yield the question of every branch that asks a judge."""
-    for scenario in scenarios:
-        for number, line in enumerate(scenario.lines, 1):
-            for at, branch in enumerate(line.branches, 1):
-                if branch.judged:
-                    yield scenario, number, f"branch_{at}", as_put(branch.judged, "assistant")
 
 
 def _scenario(content: object, place: Place, name: str) -> Scenario:
@@ -166,7 +107,3 @@ def _branch(content: object, place: Place) -> Branch:
         own = _Judged.at(written.judged, place.at("judged"))
         judged = Asked(ask=own.ask, options={"no": None, YES: own.yes}, sees="turn")
     return Branch(**written.model_dump(include={"contains", "matches", "say"}), judged=judged)
-
-
-def _plain(text: str) -> str:
-    return text.replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")

@@ -24,6 +24,7 @@ from trueplumb.judge.judges import sections
 from trueplumb.judge.options import Tolerated
 from trueplumb.judge.study import USUAL_TRUST, Study
 from trueplumb.judge.transcripts.conversation import as_lines
+from trueplumb.judge.versions import instrument as versions
 from trueplumb.metrics.settings import MeasureSettings, checked
 from trueplumb.phrases import listed
 from trueplumb.runs import outcome
@@ -101,8 +102,8 @@ def paired(
 
 def _by_content(run: Judged) -> Mapping[tuple[str, str], list[tuple[Judgment, Item]]]:
     by_content = defaultdict(list)
-    for check, cases in run.cases.items():
-        for case, item in zip(cases, run.items[check], strict=True):
+    for check in (own.id for own in run.study.judged_checks):
+        for case, item in zip(run.cases[check], run.items[check], strict=True):
             by_content[check, case.conversation.digest].append((case.judgment, item))
     return by_content
 
@@ -143,7 +144,7 @@ class Judges(Instrument[Tolerated]):
     def compare(
         self, sides: Sequence[Bundle | str], measure: MeasureSettings, results: Path | None
     ) -> outcome.Outcome:
-        """Set the runs of two judges side by side."""
+        """Set the runs of two judges side by side, or those of two versions."""
         runs = [s for s in sides if isinstance(s, Bundle) and s.record().instrument == "judge"]
         if not len(runs) == len(sides) == 2:
             raise UsageError("Name two runs of a judge to compare, or use `judge board` for more.")
@@ -151,7 +152,10 @@ class Judges(Instrument[Tolerated]):
         for run in runs:
             finished_findings(run)
         judged = [judged_in(Study(run.plan()), run.ledger()) for run in runs]
-        pairs, settings = paired(names := [run.name for run in runs], judged, measure)
+        names = [run.name for run in runs]
+        if versions.are_versions(judged[0].study, judged[1].study):
+            return versions.INSTRUMENT.of_runs(names, judged, measure, results)
+        pairs, settings = paired(names, judged, measure)
         inputs = {_PAIRS_FILE: as_lines(pairs)}
         plan = self.frozen(" and ".join(names), inputs, settings.model_dump(mode="json"))
         return outcome.derived_as_run(self, plan, Ledger(), results)

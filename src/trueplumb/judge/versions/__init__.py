@@ -1,0 +1,1 @@
+"""Two versions of a product side by side: is the new one better, or at least no worse?"""
