@@ -9,6 +9,7 @@ from trueplumb.evidence.findings import Finding
 from trueplumb.judge.analysis.rates import corrected
 from trueplumb.judge.analysis.samples import Item, Sample
 from trueplumb.judge.checks.rules import Outcome
+from trueplumb.judge.commands import CompareOptions
 from trueplumb.judge.instrument import INSTRUMENT
 from trueplumb.judge.options import JudgeOptions
 from trueplumb.judge.sections.sentences import worded_corrected
@@ -44,12 +45,39 @@ def measure(
     Raises:
         TrueplumbError: The input, the judge or a setting cannot be used.
     """
+    more |= {"sources": [conversations], "checks": checks, "model": model}
+    return report_of(INSTRUMENT, JudgeOptions(**_given(labels, group, more)))
+
+
+@keywords(CompareOptions)
+def compare(
+    old: Any,
+    new: Any,
+    checks: _Path | Sequence[_Path],
+    model: Any = None,
+    *,
+    labels: Any = None,
+    group: str | Literal[False] | None = None,
+    **more: Any,
+) -> Report:
+    """Say whether a new version's conversations are better than an old one's, or `no_worse`.
+
+    `old` and `new` are each what `measure` takes as `conversations`, and the rest is as there. For
+    one log, give None as `new`, and as `versions` the field that tells them apart.
+
+    Raises:
+        TrueplumbError: The input, the judge or a setting cannot be used.
+    """
+    more |= {"sources": [old] if new is None else [old, new], "checks": checks, "model": model}
+    return report_of(INSTRUMENT, CompareOptions(**_given(labels, group, more)).with_versions())
+
+
+def _given(labels: Any, group: str | Literal[False] | None, more: dict[str, Any]) -> dict[str, Any]:
     more |= {"no_group": True} if group is False else {"group": group}
-    more |= {"sources": [conversations], "labels": None if labels is None else [labels]}
-    more |= {"checks": checks, "model": model}
+    more |= {"labels": None if labels is None else [labels]}
     if isinstance(pair := more.get("thresholds"), tuple | list):
         more["thresholds"] = ",".join(map(str, pair))
-    return report_of(INSTRUMENT, JudgeOptions(**more))
+    return more
 
 
 @keywords(Tested)

@@ -1,7 +1,7 @@
 """The commands of the judge instrument."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Self
 
 from trueplumb.judge.options import ConverseOptions, JudgeOptions
 from trueplumb.options import Option, Options
@@ -28,6 +28,25 @@ class ValidateOptions(JudgeOptions):
     def validates(self) -> bool:
         """Always: the transcripts, or the run, may hold the labels."""
         return True
+
+
+class CompareOptions(JudgeOptions):
+    """Is a new version better than an old one, or at least no worse?
+
+    trueplumb judge compare old.jsonl new.jsonl --checks my-checks/ --gate
+
+    Name the old one first. For one log, --versions names the field that tells them apart (model).
+    """
+
+    @property
+    def only_compares(self) -> bool:
+        """Always: the checks' own limits gate nothing."""
+        return True
+
+    def with_versions(self) -> Self:
+        """Name the versions, unless the user has: the sources, or one source's models."""
+        usual = "source" if len(self.sources) > 1 else "model"
+        return self.model_copy(update={"versions": self.versions or usual})
 
 
 class ExplainOptions(shared.Printed, shared.InResults):
@@ -83,7 +102,8 @@ COMMANDS = [
     Command("judge run", JudgeOptions, f"{_WORK}:run"),
     Command("judge plan", PlanOptions, f"{_WORK}:plan", without=(*_NO_VERDICT, "cluster")),
     Command("judge validate", ValidateOptions, f"{_WORK}:run"),
-    Command("judge converse", ConverseOptions, f"{_WORK}:converse", without=_NO_VERDICT),
+    Command("judge compare", CompareOptions, f"{_WORK}:compare"),
+    Command("judge converse", ConverseOptions, "trueplumb.judge.converse.command:converse"),
     Command("judge explain", ExplainOptions, f"{_WORK}:explain"),
     Command("judge questions", QuestionsOptions, f"{_WORK}:questions"),
     Command("judge card", CardOptions, f"{_WORK}:card"),

@@ -241,7 +241,8 @@ class ConversationsDetails(Details):
     """One model's plays. `branches` holds each taken one's turn and number, by scenario.
 
     So many replies were `cut` by a limit on tokens, and so many branches were `unresolved`.
-    `canaries` are the scenarios whose canary the model wrote.
+    `canaries` are the scenarios whose canary the model wrote. `unvaried` trials were all at
+    temperature 0.
     """
 
     branches: dict[str, list[list[int]]]
@@ -251,6 +252,7 @@ class ConversationsDetails(Details):
     unresolved: int = 0
     canaries: list[str] = []
     halts: dict[str, Halt] = {}
+    unvaried: bool = False
     notes: list[str] = []
 
 

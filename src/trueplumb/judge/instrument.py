@@ -12,6 +12,7 @@ from trueplumb.evidence.ledger import Ledger
 from trueplumb.evidence.plan import Plan
 from trueplumb.files.streams import uncollected
 from trueplumb.judge.analysis import advice
+from trueplumb.judge.analysis.agents import with_agents
 from trueplumb.judge.analysis.judged import Judged, judged_in
 from trueplumb.judge.analysis.rates import rate_findings
 from trueplumb.judge.analysis.record import record
@@ -109,7 +110,8 @@ class Judge(Instrument[JudgeOptions]):
     def derive(self, plan: Plan, ledger: Ledger) -> list[Finding]:
         """Return the verdicts on the checks and on the judge, then the advice and the record."""
         with uncollected():
-            return self._derived(judged_in(Study(plan), ledger), ledger)
+            judged = judged_in(Study(plan), ledger)
+            return with_agents(self._derived(judged, ledger), judged)
 
     def _derived(self, judged: Judged, ledger: Ledger) -> list[Finding]:
         judgments = _JUDGMENTS[ledger] = judged.to_bytes()

@@ -98,6 +98,25 @@ class JudgeOptions(
         int | None, replace(shared.sample_size("Judge a random sample."), label="Sample size")
     ] = None
 
+    versions: Annotated[
+        str | None,
+        Option(
+            "Compare versions: by model, source, or a field's values. A + joins values.",
+            "FIELD[=OLD,NEW]",
+            stage="derive",
+            label="Compare versions, by",
+        ),
+    ] = None
+    margin: Annotated[
+        float | None,
+        Option("How much more the new version may fail (0.05).", "M", gt=0, lt=1, stage="derive"),
+    ] = None
+
+    @property
+    def only_compares(self) -> bool:
+        """Whether the comparison of versions is the only claim."""
+        return False
+
     @property
     def validates(self) -> bool:
         """Whether the judge is to be set against labels."""
@@ -114,6 +133,8 @@ class ConverseOptions(shared.Placed, shared.Asking, shared.Measuring):
     """Play scripted scenarios against chat models.
 
     trueplumb judge converse customer-support --model openai:gpt-6-luna --max-cost-usd 1
+
+    With --checks, --gate reads their verdict. With none, it asks only that all are played whole.
     """
 
     scenarios: Annotated[
@@ -127,5 +148,14 @@ class ConverseOptions(shared.Placed, shared.Asking, shared.Measuring):
         str | None, Option("A system prompt, in place of the scenarios'.", takes="file")
     ] = None
     memory: Annotated[bool, Option("Whether a sitting sees the earlier ones.")] = True
-    judge: Annotated[str, Option("Who decides `judged` branches.", takes="model")] = DEFAULT_JUDGE
+    repeats: Annotated[int, Option("The trials of each scenario.", ge=1, le=1_000)] = 1
+    temperature: Annotated[
+        float | None, Option("The temperature of the replies.", "T", ge=0, le=2)
+    ] = None
+    checks: Annotated[
+        tuple[str, ...], Option("Then judge them by these checks.", "PACK|PATH", takes="file")
+    ] = ()
+    judge: Annotated[
+        str, Option("Who decides `judged` branches, and any checks.", takes="model")
+    ] = DEFAULT_JUDGE
     limit: Annotated[int | None, shared.sample_size("Play a random sample of so many.")] = None

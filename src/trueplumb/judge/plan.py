@@ -1,6 +1,6 @@
 """Open what is to be judged, and freeze all that the run depends on."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -12,7 +12,7 @@ from trueplumb.evidence.plan import Plan, hashes
 from trueplumb.files.column import name_key
 from trueplumb.files.file import STANDARD_INPUT
 from trueplumb.judge.checks.check import Check
-from trueplumb.judge.checks.functions import FUNCTIONS_FILE, computed
+from trueplumb.judge.checks.functions import FUNCTIONS_FILE, computed, identity
 from trueplumb.judge.checks.names import doubts, fields_of
 from trueplumb.judge.checks.probes import SCENARIO_FIELDS, mixes_turns
 from trueplumb.judge.checks.reader import read_checks
@@ -27,6 +27,7 @@ from trueplumb.judge.transcripts.conversation import Conversation, Transcripts, 
 from trueplumb.judge.transcripts.labels import LABELS_FILE, Labels, read_labels
 from trueplumb.judge.transcripts.reader import combined, read_rows, read_sources, read_transcripts
 from trueplumb.judge.transcripts.samples import draw
+from trueplumb.judge.versions.sides import as_versions, versions_in
 from trueplumb.metrics.settings import MeasureSettings
 from trueplumb.models.lineup import LINEUP_FILE, Lineup
 from trueplumb.models.specs import read_lineup
@@ -57,6 +58,7 @@ def make_plan(instrument: Instrument[JudgeOptions], options: JudgeOptions) -> Pl
         **options.model_dump(include=as_given, exclude_none=True),
         models=list(judge.routes),
         measure=measure,
+        only_compares=options.only_compares,
         day=datetime.now(UTC).date().isoformat(),
         context=0
         if options.context is None and judge.specs and mixes_turns(judge)
@@ -73,6 +75,8 @@ def make_plan(instrument: Instrument[JudgeOptions], options: JudgeOptions) -> Pl
         inputs[FUNCTIONS_FILE] = answers
     plan = instrument.frozen(transcripts.subject, inputs, settings.model_dump(mode="json"))
     plan = _with_reading(plan, options)
+    if options.versions or options.margin:
+        versions_in(Study(plan))  # refuses what it cannot compare, before anything is asked
     if count := sum(1 for _ in Study(plan).requests(blank=True)):
         plan = changed(plan, requests=count)
     elif not any(check.codes for check in checks):
@@ -97,6 +101,7 @@ def labelled_plan(instrument: Instrument[JudgeOptions], run: Bundle, options: Ju
     finished_findings(run)
     changes = options.given("derive") | options.model_dump(include={"seed"}, exclude_unset=True)
     plan = _with_reading(instrument.revised(run.plan(), changes_to(instrument, changes)), options)
+    plan = changed(plan, only_compares=True) if options.only_compares else plan
     if options.thresholds is not None:
         plan = _with_labels_of(plan, run)
     return _with_labels(plan, options.labels, options)
@@ -127,7 +132,7 @@ def _subject(options: JudgeOptions) -> tuple[Transcripts, list[Check]]:
             f"Name the checks with {named('checks')}: a YAML file, a folder of them, or a pack "
             f"({listed(packs())})."
         )
-    return combined(parts), checks or own[0]
+    return combined(as_versions(parts, options.versions)), checks or own[0]
 
 
 def _notes_on(checks: Sequence[Check], conversations: Sequence[Conversation]) -> list[str]:
@@ -141,12 +146,12 @@ def _notes_on(checks: Sequence[Check], conversations: Sequence[Conversation]) ->
     return notes
 
 
-def _kept(options: JudgeOptions) -> dict[tuple[str, str], Computed]:
+def _kept(options: JudgeOptions) -> dict[Hashable, Computed]:
     """Return what functions said of the conversations of any saved runs among the sources."""
     runs = filter(None, (_saved_run(source, options.results) for source in options.sources))
     studies = [Study(run.plan()) for run in runs if FUNCTIONS_FILE in run.record().sha256]
     pairs = (pair for own in studies for pair in zip(own.conversations, own.computed, strict=True))
-    return {(conversation.model, conversation.id): said for conversation, said in pairs}
+    return {identity(conversation): said for conversation, said in pairs}
 
 
 def _no_judge(options: JudgeOptions) -> Lineup:

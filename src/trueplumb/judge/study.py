@@ -47,6 +47,9 @@ class Settings(BaseModel):
     requests: int = 0
     estimated_usd: float | None = None
     group: str | bool = True
+    versions: str | None = None
+    margin: float | None = None
+    only_compares: bool = False
 
 
 class Study:

@@ -14,9 +14,8 @@ from trueplumb.judge.analysis.judged import judged_in
 from trueplumb.judge.board import board_document, board_of
 from trueplumb.judge.checks.judgments import Case
 from trueplumb.judge.checks.reader import read_checks
-from trueplumb.judge.converse.instrument import INSTRUMENT as CONVERSE
 from trueplumb.judge.instrument import INSTRUMENT
-from trueplumb.judge.options import ConverseOptions, JudgeOptions
+from trueplumb.judge.options import JudgeOptions
 from trueplumb.judge.sections.card import questions_table
 from trueplumb.judge.sections.phrases import pair
 from trueplumb.judge.sections.sentences import rule
@@ -47,13 +46,9 @@ def plan(options: JudgeOptions, watcher: Watcher) -> Outcome:
     return outcome
 
 
-def converse(options: ConverseOptions, watcher: Watcher) -> Outcome:
-    """Play scenarios."""
-    outcome = CONVERSE.run(options, watcher)
-    if (bundle := outcome.bundle) is not None:
-        checks = "" if bundle.record().settings["packs"] else " --checks CHECKS"
-        outcome.next_step = f"Judge them with: trueplumb judge run {bundle.in_shell}{checks}"
-    return outcome
+def compare(options: commands.CompareOptions, watcher: Watcher) -> Outcome:
+    """Judge, and rule on the versions alone."""
+    return run(options.with_versions(), watcher)
 
 
 def explain(options: commands.ExplainOptions, _: Watcher) -> Reply:

@@ -7,7 +7,7 @@ upload or bundle can make any run.
 import inspect
 import runpy
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -46,7 +46,7 @@ def computed(
     checks: Sequence[Check],
     conversations: Sequence[Conversation],
     given: Sequence[object],
-    kept: Mapping[tuple[str, str], Computed],
+    kept: Mapping[Hashable, Computed],
 ) -> bytes:
     """Return the plan's file of answers. With no function `given`, those that were `kept` serve."""
     speakers: dict[str, set[str]] = {}
@@ -66,7 +66,7 @@ def computed(
             for own, conversation in zip(answers, conversations, strict=True):
                 if name in functions:
                     own[name] = _run(name, functions[name], conversation, roles)
-                elif not given and name in (old := kept.get((conversation.model, conversation.id), {})):
+                elif not given and name in (old := kept.get(identity(conversation), {})):
                     own[name] = dict(old[name])
                 else:
                     raise _lacking(name, functions)
@@ -74,6 +74,12 @@ def computed(
             if said and not any(isinstance(answer, bool) for answer in said):
                 raise InputError(f"{said[0]}, and it answered at no turn. Correct the function.")
     return COMPUTED.dump_json(answers) if speakers else b""
+
+
+def identity(conversation: Conversation) -> Hashable:
+    """Say how to know a conversation in another run, which may rename its model for its source."""
+    fields = sorted(pair for pair in conversation.fields.items() if pair[0] != "source")
+    return conversation.id, conversation.digest, *fields
 
 
 def _lacking(name: str, functions: Mapping[str, _Function]) -> UsageError:
@@ -111,7 +117,9 @@ def _run(
     messages, fields = [*conversation.messages], conversation.fields
     for at, own in ((at, own) for at, own in enumerate(messages, 1) if own.role in roles):
         try:
-            said = function(Turn(at, spoken(own), own.calls, messages[: at - 1], fields, conversation))
+            said = function(
+                Turn(at, spoken(own), own.calls, messages[: at - 1], fields, conversation)
+            )
         except (Exception, SystemExit) as error:
             answers[at] = f"{name} raised {_told(error)}"
             continue

@@ -19,6 +19,8 @@ from trueplumb.judge.findings import (
 )
 from trueplumb.judge.sections import phrases
 from trueplumb.judge.sections.phrases import beside_floor, level, open_range, span, table
+from trueplumb.judge.trials import sections as trials
+from trueplumb.judge.versions import sections as versions
 from trueplumb.metrics.findings import ModelDetails
 from trueplumb.metrics.sections import answers, plots
 from trueplumb.phrases import exact_percent, listed, percent, short_name, shortened
@@ -47,13 +49,18 @@ def jury_card(findings: Sequence[Finding]) -> sections.Document:
     notes = [*record.notes, *answers.notes(findings)]
     to_label = [finding.text for finding in having(findings, "to_label")]
     screen: list[sections.ScreenSection] = [*(rulings[::-1] if validated else rulings)]
-    page: list[Section] = [*screen, *map(Paragraph, to_label), Notes(notes)]
+    compared = versions.rulings(findings)
+    page: list[Section] = [*(screen := [*screen, *compared] if jury.gates else [*compared])]
+    page += [*map(Paragraph, to_label), Notes(notes), *versions.page(findings)]
     for model in record.models:
         own = [finding for finding in findings if finding.scope.get("model") == model]
         whose = f": {model}" if len(record.models) > 1 else ""
-        screen += [Paragraph(f"{model}:")] if whose else []
-        screen += [*_rate_tables("check", own, brief=True), *_exact_failures(own)]
+        if jury.gates:
+            screen += [Paragraph(f"{model}:")] if whose else []
+            screen += [*_rate_tables("check", own, brief=True), *_exact_failures(own)]
         page += [*_rates(own, whose), *_cited(own, whose, record)]
+    screen += [*(trials.screen(findings) if jury.gates else ()), *versions.screen(findings)]
+    page += trials.page(findings)
     screen += _judge_tables(findings) if len(validated) > 1 else []
     screen.append(Notes([*notes, *fits, *to_label]))
     page += _validation(findings, fits) if validated else []

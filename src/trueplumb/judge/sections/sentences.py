@@ -27,6 +27,8 @@ from trueplumb.judge.findings import (
     the,
 )
 from trueplumb.judge.sections.phrases import interval, level, of_groups, open_range, period, span
+from trueplumb.judge.trials import sections as trials
+from trueplumb.judge.versions import sections as versions
 from trueplumb.metrics import sections as shared
 from trueplumb.metrics.findings import AnsweredDetails
 from trueplumb.phrases import counted, exact_percent, listed, p_value, percent, points, quoted
@@ -49,6 +51,7 @@ def worded(findings: Sequence[Finding]) -> list[Finding]:
     summaries = {"jury": _jury, "trust": _trust, "to_label": _to_label, "record": _record}
     figures = [by_figure[f.id](f) if f.id in by_figure else f for f in shared.worded(findings)]
     whole = [summaries[f.id](f, figures) if f.id in summaries else f for f in figures]
+    whole = versions.worded([trials.worded(finding) for finding in whole])
     return [Finding(**finding.model_dump(exclude={"details": {"words"}})) for finding in whole]
 
 

@@ -8,7 +8,7 @@ import { count, figure } from "../../words.js";
 
 export const demo = "A judge reads 26 conversations, and is judged itself. It downloads 370 MB, once.";
 export const reportTitle = "The whole Jury Card";
-export const comparison = "how often they differ";
+export const comparison = "whether the new version is no worse or, of two judges, how often they differ";
 export const layout = {
   drop: ["Drop a file of conversations", "Lists of messages, a table of turns, or the log of an eval, a gateway or a tracer."],
   lacks: ({ pack, checks }) => !pack && !checks?.length && "Next, choose the checks.",
@@ -20,6 +20,7 @@ export const layout = {
     checks: { hint: "They are added to those of any pack." },
     labels: { governs: ["gold", "failed"], hint: "Sheets add up, and a later label corrects an earlier one." },
     gold: { single: true, role: null },
+    versions: { placeholder: "model, source, or FIELD=OLD,NEW" },
     failed: { placeholder: "Such as true" },
   },
 };
