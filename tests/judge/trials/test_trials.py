@@ -1,11 +1,10 @@
-from pathlib import Path
-
 import pytest
 
 from tests.judge.parts import RUDE, chat, folder, marked
+from tests.test_examples import ROOT, shows
 from trueplumb import judge as library
 
-AIRLINE = Path(__file__).parents[3] / "examples" / "judge" / "airline"
+AIRLINE = ROOT / "examples" / "judge" / "airline"
 BAD = "questions: {bad: {matches: BAD}}\nfail_if: bad\n"
 
 
@@ -35,8 +34,8 @@ def test_one_command_on_tau_airline_needs_no_model(run, data):
     assert [f["details"]["shown"] for f in result.all("change")] == [None, None]
     assert (result["no_worse"]["verdict"], result["no_worse"]["n"]) == ("INCONCLUSIVE", 25)
     assert run("verify", folder(result)).code == 0
-    screen = run(*words).words
-    assert all(part in screen for part in ("(turn ", "pass^k", "No difference is shown"))
+    manual = (ROOT / "docs" / "judge" / "agents.md").read_text("utf-8")
+    assert shows(run(*words).out, manual.split("```text")[1].partition("```")[0])
 
 
 def test_both_figures_and_the_flaky_tasks(write):

@@ -111,6 +111,11 @@ def test_a_judge_passes_nothing_until_labels_correct_it(write):
     assert picked["no_worse"].verdict == "INCONCLUSIVE"
 
 
+def test_each_source_may_hold_its_own_labels(compare):
+    old, new = version(*SOUND, model="bot", rude="pass"), version(*SOUND, model="bot", rude="fail")
+    assert compare(old, new, JUDGE, "--gold=rude", check=RUDE).anyway("change")["value"] == 1
+
+
 def test_one_log_is_compared_by_a_field(write):
     chats = version(*SOUND, build="1.0, old") + version(*["f"] * 100, tag="new", build="2")
     check = write("bad.yaml", BAD)

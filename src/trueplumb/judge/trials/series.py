@@ -21,6 +21,8 @@ Basis = Literal["exact", "judge", "labels"]
 _SCORES = ("reward", "success", "passed", "resolved", "solved", "correct")
 # Inspect's grades: correct, incorrect, partly correct, and no answer.
 _GRADES: dict[Scalar, bool] = {"C": True, "I": False, "P": False, "N": False}
+# In these, C is one of the options.
+_ANSWERS = ("target", "choice", "label", "gold", "id", "version", "variant", "arm")
 _WORDS = {"true": 1.0, "pass": 1.0, "yes": 1.0, "false": 0.0, "fail": 0.0, "no": 0.0}
 # tau-bench takes a reward so close to 1 as a success.
 _SOLVED = 1 - 1e-6
@@ -79,7 +81,7 @@ def scores_in(conversations: Sequence[Conversation]) -> dict[str, list[bool | No
     for name in dict.fromkeys(name for own in conversations for name in own.fields):
         values = [own.fields.get(name) for own in conversations]
         stated = {value for value in values if value is not None}
-        if stated <= _GRADES.keys() and stated & {"C", "I"} and name not in ("id", "version"):
+        if stated <= _GRADES.keys() and stated & {"C", "I"} and name not in _ANSWERS:
             scores[name] = [None if value is None else _GRADES[value] for value in values]
         elif name in _SCORES and None not in (shares := {v: _share(v) for v in stated}).values():
             scores[name] = [None if v is None else (shares[v] or 0) >= _SOLVED for v in values]

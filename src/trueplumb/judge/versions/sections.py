@@ -53,7 +53,7 @@ def page(findings: Sequence[Finding]) -> Iterator[Section]:
     """Yield each pair's table, its plot, and the conversations that changed."""
     for head in having(findings, "no_worse"):
         changes = _changes_of(head, findings)
-        yield Heading(f"{_new(head)} against {head.scope['old']}")
+        yield Heading(f"Versions: {_new(head)} against {head.scope['old']}")
         yield Paragraph(
             f"{_about(head)} Every task counts once. A check's limit is the margin, times the "
             "share of the conversations that it applies to. Verdicts and differences are "
@@ -160,7 +160,7 @@ def _no_worse(head: Finding, changes: Sequence[Finding]) -> Finding:
             "both, from the top of to-label.csv: trueplumb judge validate RUN --labels FILE"
         )
     return head.worded(
-        " ".join([lead, *sentences, *unseen, *_next_steps(head, changes)]), unseen=unseen, lead=lead
+        " ".join([lead, *sentences, *_next_steps(head, changes), *unseen]), unseen=unseen, lead=lead
     )
 
 
@@ -176,13 +176,15 @@ def _next_steps(head: Finding, changes: Sequence[Finding]) -> Iterator[str]:
     if tasks := head.rows_needed:
         most = next(own for own in changes if own.rows_needed == tasks)
         trials = math.ceil(tasks * details.conversations[1] / details.tasks[1])
-        size = f"{counted(tasks, 'conversation')} of each version"
-        if trials > tasks:
-            size = f"{counted(tasks, 'task')} ({trials:,} trials of each version)"
+        size = f"{counted(tasks, 'task')} ({trials:,} trials of each version)"
+        if not _has_tasks(details):
+            size = f"{counted(tasks, 'conversation')} of each version"
         if ChangeDetails.of(most).basis == "labels":
             size += ", with the same share labelled,"
         which = f" on {_name(most)}" if len(changes) > 1 else ""
-        yield f"About {size} would settle it{which}; so might a wider margin."
+        is_seen = ChangeDetails.of(most).shown or (most.value or 0) < 0
+        given = "At these rates" if is_seen else "If they are equal"
+        yield f"{given}, about {size} would settle it{which}. So might a wider margin."
     if idle := [_name(own) for own in open_ if not ChangeDetails.of(own).limit]:
         yield f"No conversation is known to test {listed(idle)}. Add some, or leave that out."
     elif stuck := [_name(own) for own in open_ if not own.rows_needed]:
@@ -193,8 +195,8 @@ def _about(head: Finding) -> str:
     details = NoWorseDetails.of(head)
     how = f"paired on {counted(details.paired, 'task')} by {details.by}"
     return (
-        f"Old is {head.scope['old']} ({counted(details.conversations[0], 'conversation')}), and "
-        f"new is {_new(head)} ({details.conversations[1]:,}), "
+        f"{counted(details.conversations[0], 'conversation')} of {head.scope['old']} are set "
+        f"against {details.conversations[1]:,} of {_new(head)}, "
         f"{how if details.paired else 'not paired'}. Changes are in percentage points."
     )
 
@@ -249,11 +251,11 @@ def _table(changes: Sequence[Finding], *, brief: bool) -> Iterator[Table]:
                 level(change.alpha): _span(change),
                 "Shown": details.shown or "none",
                 "Limit": _signed(details.limit),
-                "No worse": change.verdict or "",
+                "Verdict": change.verdict or "",
             }
         )
     if rows:
-        yield table(rows, ("Failing", "Shown", "No worse"))
+        yield table(rows, ("Failing", "Shown", "Verdict"))
 
 
 def _plot(changes: Sequence[Finding]) -> Iterator[Section]:

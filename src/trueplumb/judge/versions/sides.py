@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from trueplumb.errors import InputError, UsageError
@@ -11,10 +11,12 @@ from trueplumb.judge.analysis.judged import Judged
 from trueplumb.judge.findings import Cited
 from trueplumb.judge.study import Study
 from trueplumb.judge.transcripts.conversation import Conversation, LeftOut, Transcripts
+from trueplumb.judge.transcripts.records import MODEL, Row, Rows
 from trueplumb.judge.trials.series import Series, scores_in, series_of
 from trueplumb.judge.trials.tasks import Tasks
 from trueplumb.phrases import listed, quoted
 from trueplumb.spelling import named
+from trueplumb.traces.fields import name_in
 
 SOURCE = "source"
 _MOST_UNNAMED = 8
@@ -93,6 +95,20 @@ def as_versions(parts: Sequence[Transcripts], versions: str | None) -> Sequence[
         ]
         part.played = {model + mark: how for model, how in part.played.items()}
     return parts
+
+
+def as_labelled(file: Rows, conversations: Sequence[Conversation]) -> Rows:
+    """Name the models of a source's own labels as the run does."""
+    models = {own.model for own in conversations if own.fields.get(SOURCE) == file.name}
+    if not models:
+        return file
+
+    def renamed(row: Row) -> Row:
+        stated = name_in(row.fields, MODEL)
+        known = models & {f"{stated} ({file.name})"} if stated else models
+        return Row(row.number, row.fields | {"model": min(known)}) if len(known) == 1 else row
+
+    return replace(file, rows=list(map(renamed, file.rows)))
 
 
 def versions_in(study: Study) -> list[Version]:
