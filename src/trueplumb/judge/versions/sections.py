@@ -213,7 +213,7 @@ def _notes(head: Finding, findings: Sequence[Finding]) -> Iterator[str]:
         f"{counted(n, noun)} {what}"
         for n, noun, what in (
             (details.lone, "task", "that only one version has"),
-            (max(details.unread), "record", "that could not be used"),
+            (max(details.unread), "record", "of a version that could not be used"),
             (sum(own.open for own in each.values()), "verdict", "left open"),
         )
         if n

@@ -79,6 +79,8 @@ def as_versions(parts: Sequence[Transcripts], versions: str | None) -> Sequence[
     """
     if field_of(versions) != SOURCE or len(parts) < 2:
         return parts
+    for part in (part for part in parts if not part.conversations):
+        raise InputError(f"{part.subject}: it gave no conversation, so it cannot be compared.")
     names = [part.subject for part in parts]
     if len(set(names)) < len(names):
         names = ["old", "new"] if len(parts) == 2 else [str(at + 1) for at in range(len(parts))]
@@ -131,6 +133,9 @@ def versions_in(study: Study) -> list[Version]:
             f"sources, with {named('versions', SOURCE)}."
         )
     wanted = stated.partition("=")[2].strip()
+    if key == "model" and not wanted:
+        for out in (o for o in study.settings.left_out if o.model and o.model not in places):
+            raise InputError(f"{out.model} has no conversation to compare. {out.why}")
     each = _parsed(wanted, places, key) if wanted else [[value] for value in places]
     values = [value for own in each for value in own]
     if (
