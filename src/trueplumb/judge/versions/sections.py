@@ -266,7 +266,8 @@ def _plot(changes: Sequence[Finding]) -> Iterator[Section]:
         for at, own in enumerate(known)
     ]
     limits = [100 * ChangeDetails.of(own).limit for own in known]
-    reach, edges = 1.1 * max(*limits, *(abs(x) for row in rows for x in row[1:])), (len(rows), -1)
+    ends = [0.0, *limits, *(x for row in rows for x in row[1:])]
+    room = max(ends) - min(ends)
     plot = sections.Plot(
         "Change in failures",
         f"The new version less the old, with its {level(known[0].alpha)}. Left of the line is "
@@ -274,11 +275,11 @@ def _plot(changes: Sequence[Finding]) -> Iterator[Section]:
         "Percentage points",
         "",
         [
-            sections.Reference((0, 0), edges),
+            sections.Reference((0, 0), (len(rows), -1)),
             Spans("Change", 0, *zip(*rows, strict=True)),
             Spans("Limit", 3, [at - 0.15 for at in range(len(rows))], limits, limits, limits),
         ],
-        x_range=(-reach, reach),
+        x_range=(min(ends) - room / 20, max(ends) + room / 20),
         y_range=(len(rows) - 0.4, -0.6),
         y_ticks=[short_name(_name(own), 24) for own in known],
     )
