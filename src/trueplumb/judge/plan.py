@@ -27,7 +27,7 @@ from trueplumb.judge.transcripts.conversation import Conversation, Transcripts, 
 from trueplumb.judge.transcripts.labels import LABELS_FILE, Labels, read_labels
 from trueplumb.judge.transcripts.reader import combined, read_rows, read_sources, read_transcripts
 from trueplumb.judge.transcripts.samples import draw
-from trueplumb.judge.versions.sides import as_versions, versions_in
+from trueplumb.judge.versions.sides import as_labelled, as_versions, versions_in
 from trueplumb.metrics.settings import MeasureSettings
 from trueplumb.models.lineup import LINEUP_FILE, Lineup
 from trueplumb.models.specs import read_lineup
@@ -206,7 +206,8 @@ def _with_labels(plan: Plan, files: Sequence[object], options: JudgeOptions) -> 
             "write fail, pass or n/a under each check, and give that."
         )
     for rows in read_rows([_located(file) for file in files], options):
-        labels = labels.and_then(read_labels(rows, checks, study.conversations, options))
+        own = as_labelled(rows, study.conversations)
+        labels = labels.and_then(read_labels(own, checks, study.conversations, options))
     whole = study.labels.and_then(labels).to_bytes()
     return changed(plan, {LABELS_FILE: whole}, trust=options.trust or study.settings.trust)
 
