@@ -1,7 +1,7 @@
 import pytest
 
 from tests.judge.parts import JUDGE, RUDE, chat, folder, marked
-from tests.judge.trials.test_trials import BAD, runs
+from tests.judge.trials.test_repeats import BAD, runs
 from trueplumb import judge as library
 
 SOUND = ["p"] * 100
