@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from trueplumb.lazy import lazy_api
 
 if TYPE_CHECKING:
-    from trueplumb.judge.api import compare, corrected_rate, measure
+    from trueplumb.judge.api import compare, corrected_rate, learn, measure
 
-__all__ = ["compare", "corrected_rate", "measure"]
+__all__ = ["compare", "corrected_rate", "learn", "measure"]
 __getattr__, __dir__ = lazy_api(__name__)

@@ -4,15 +4,18 @@ import os
 from collections.abc import Hashable, Iterable, Sequence
 from typing import Any, Literal
 
+from trueplumb.engine.watcher import Quiet
 from trueplumb.errors import InputError
 from trueplumb.evidence.findings import Finding
 from trueplumb.judge.analysis.rates import corrected
 from trueplumb.judge.analysis.samples import Item, Sample
 from trueplumb.judge.checks.rules import Outcome
-from trueplumb.judge.commands import CompareOptions
+from trueplumb.judge.commands import CompareOptions, LearnOptions
 from trueplumb.judge.instrument import INSTRUMENT
+from trueplumb.judge.learned.saved import Learned
 from trueplumb.judge.options import JudgeOptions
 from trueplumb.judge.sections.sentences import worded_corrected
+from trueplumb.judge.study import Study
 from trueplumb.phrases import quoted
 from trueplumb.report.report import Report
 from trueplumb.runs.library import keywords, report_of
@@ -24,7 +27,7 @@ _Path = str | os.PathLike[str]
 @keywords(JudgeOptions)
 def measure(
     conversations: Any,
-    checks: _Path | Sequence[_Path],
+    checks: _Path | Sequence[_Path] | None = None,
     model: Any = None,
     *,
     labels: Any = None,
@@ -53,7 +56,7 @@ def measure(
 def compare(
     old: Any,
     new: Any,
-    checks: _Path | Sequence[_Path],
+    checks: _Path | Sequence[_Path] | None = None,
     model: Any = None,
     *,
     labels: Any = None,
@@ -70,6 +73,30 @@ def compare(
     """
     more |= {"sources": [old] if new is None else [old, new], "checks": checks, "model": model}
     return report_of(INSTRUMENT, CompareOptions(**_given(labels, group, more)).with_versions())
+
+
+@keywords(LearnOptions, only=LearnOptions.model_fields.keys() - {"learn", "learned", "dry_run"})
+def learn(
+    conversations: Any,
+    checks: _Path | Sequence[_Path] | None = None,
+    model: Any = None,
+    *,
+    labels: Any = None,
+    group: str | Literal[False] | None = None,
+    **more: Any,
+) -> Learned:
+    """Teach a judge with labels: alone, or on top of a `model`. The arguments are `measure`'s.
+
+    Give the result to `measure` as `learned`, or keep it with its `save`.
+
+    Raises:
+        TrueplumbError: The input cannot be used, the labels are too few, or the model stopped.
+    """
+    more |= {"sources": [conversations], "checks": checks, "model": model, "no_save": True}
+    outcome = INSTRUMENT.run(LearnOptions(**_given(labels, group, more)), Quiet())
+    if outcome.source is None or (learned := Study(outcome.source[0]).learned) is None:
+        raise outcome.error or InputError(f"Nothing was learned. {outcome.stopped}")
+    return learned
 
 
 def _given(labels: Any, group: str | Literal[False] | None, more: dict[str, Any]) -> dict[str, Any]:

@@ -7,6 +7,7 @@ from typing import Any
 from trueplumb.evidence.findings import Finding
 from trueplumb.evidence.verdicts import worst_of
 from trueplumb.judge.findings import RateDetails, RecordDetails, TrustDetails, by_scope, having, the
+from trueplumb.judge.learned.sections import LearnedDetails
 from trueplumb.judge.sections.phrases import level, open_range, played, span, table
 from trueplumb.metrics.findings import ModelDetails
 from trueplumb.phrases import counted, listed, percent
@@ -33,12 +34,14 @@ def board_of(runs: Mapping[str, Sequence[Finding]]) -> _Entry:
     for run, findings in runs.items():
         record = RecordDetails.of(the(findings, "record"))
         judges = list(map(ModelDetails.of, having(findings, "model")))
+        lessons = having(findings, "learned")
         shown = {"id", "dimension", "severity", "sha256", "thresholds"}
         terms = {
-            "judge": judges[0].name if judges else "code",
+            "judge": judges[0].name if judges else "learned" if lessons else "code",
             "judge_version": (listed(judges[0].answered_by) or judges[0].version)
             if judges
             else None,
+            **({"learned": LearnedDetails.of(lessons[0]).sha256} if lessons else {}),
             "context": record.context,
             "alpha": the(findings, "jury").alpha,
             "checks": [check.model_dump(include=shown) for check in record.checks],

@@ -49,6 +49,17 @@ class CompareOptions(JudgeOptions):
         return self.model_copy(update={"versions": self.versions or usual})
 
 
+class LearnOptions(JudgeOptions):
+    """Teach a judge with labels, and save it as learned.json.
+
+    trueplumb judge learn chats.jsonl --gold solved --failed false --hold-out 0.5
+
+    It stands alone, or on top of --model or of a saved run's judge. Use it with --learned.
+    """
+
+    learn: Annotated[bool, Option("Always.")] = True
+
+
 class ExplainOptions(shared.Printed, shared.InResults):
     """Show the rule, the turns and the answers behind a verdict.
 
@@ -100,9 +111,15 @@ class PacksOptions(Options):
 _WORK, _NO_VERDICT = "trueplumb.judge.subcommands", ("gate", "junit", "summary")
 COMMANDS = [
     Command("judge run", JudgeOptions, f"{_WORK}:run"),
-    Command("judge plan", PlanOptions, f"{_WORK}:plan", without=(*_NO_VERDICT, "cluster")),
+    Command(
+        "judge plan",
+        PlanOptions,
+        f"{_WORK}:plan",
+        without=(*_NO_VERDICT, "cluster", "learn", "hold_out"),
+    ),
     Command("judge validate", ValidateOptions, f"{_WORK}:run"),
     Command("judge compare", CompareOptions, f"{_WORK}:compare"),
+    Command("judge learn", LearnOptions, f"{_WORK}:run", without=("learn", "learned")),
     Command("judge converse", ConverseOptions, "trueplumb.judge.converse.command:converse"),
     Command("judge explain", ExplainOptions, f"{_WORK}:explain"),
     Command("judge questions", QuestionsOptions, f"{_WORK}:questions"),

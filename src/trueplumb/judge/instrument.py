@@ -6,7 +6,8 @@ from dataclasses import replace
 from weakref import WeakKeyDictionary
 
 from trueplumb.engine.watcher import Watcher
-from trueplumb.evidence.bundle import SHEET_FILE
+from trueplumb.errors import UsageError
+from trueplumb.evidence.bundle import SHEET_FILE, Bundle
 from trueplumb.evidence.findings import Finding
 from trueplumb.evidence.ledger import Ledger
 from trueplumb.evidence.plan import Plan
@@ -23,12 +24,15 @@ from trueplumb.judge.commands import ValidateOptions
 from trueplumb.judge.files import packs
 from trueplumb.judge.findings import RecordDetails, ThresholdsDetails, ToLabelDetails, by_scope, the
 from trueplumb.judge.judges.instrument import INSTRUMENT as JUDGES
+from trueplumb.judge.learned.lessons import learned_in, require_labels
+from trueplumb.judge.learned.saved import LEARNED_FILE
+from trueplumb.judge.learned.verdicts import lesson_findings
 from trueplumb.judge.options import JudgeOptions
 from trueplumb.judge.plan import changed, labelled_plan, make_plan, sole_run
 from trueplumb.judge.sections.card import jury_card
 from trueplumb.judge.sections.sentences import worded
 from trueplumb.judge.study import Study
-from trueplumb.judge.transcripts.labels import blank_sheet
+from trueplumb.judge.transcripts.sheet import blank_sheet
 from trueplumb.metrics.findings import EstimateDetails
 from trueplumb.metrics.usage import usage_findings
 from trueplumb.models.protocol import Material
@@ -39,6 +43,7 @@ from trueplumb.runs import runner
 from trueplumb.runs.instrument import Instrument
 from trueplumb.runs.options import Demo
 from trueplumb.runs.outcome import Outcome, derived_as_run, new_bundle
+from trueplumb.spelling import named
 
 # What `derive` last made of a ledger, for `attachments`, which would otherwise judge it all again.
 _JUDGMENTS: WeakKeyDictionary[Ledger, bytes] = WeakKeyDictionary()
@@ -50,13 +55,21 @@ class Judge(Instrument[JudgeOptions]):
     """Put each check's questions to a judge or to code, and read the answers by its rule."""
 
     name, method, options = "judge", 2, JudgeOptions
-    announced = {SHEET_FILE: "Rows to label", THRESHOLDS_FILE: "Fitted thresholds"}
+    announced = {
+        SHEET_FILE: "Rows to label",
+        THRESHOLDS_FILE: "Fitted thresholds",
+        LEARNED_FILE: "The learned judge",
+    }
     worded, sections = staticmethod(worded), staticmethod(jury_card)
     compare = staticmethod(JUDGES.compare)
 
     def run(self, options: JudgeOptions, watcher: Watcher) -> Outcome:
         """Make a run. A saved one goes on, or lends its answers to labels, if they will do."""
         saved = None if options.asks_anew else sole_run(options)
+        if options.learn:
+            return self._learn(saved, options, watcher)
+        if options.hold_out is not None:
+            raise UsageError(f"{named('hold_out')} is for teaching a judge. Leave it out.")
         if saved and options.validates:
             plan, ledger = labelled_plan(self, saved, options), saved.ledger()
             return derived_as_run(self, plan, ledger, None if options.dry_run else options.folder)
@@ -66,6 +79,25 @@ class Judge(Instrument[JudgeOptions]):
         if options.dry_run:
             return self.freeze(plan, options, watcher)
         return runner.start(self, self._priced(plan, options, watcher)[0], options, watcher)
+
+    def _learn(self, saved: Bundle | None, options: JudgeOptions, watcher: Watcher) -> Outcome:
+        """Teach a judge, as a new run. A model's answers are first kept as a run of their own."""
+        plan = labelled_plan(self, saved, options) if saved else self.plan(options)
+        plan, ledger = changed(plan, {LEARNED_FILE: b""}), saved.ledger() if saved else Ledger()
+        require_labels(study := Study(plan), options.hold_out)
+        if options.dry_run:
+            return self.freeze(plan, options, watcher)
+        if study.judge and not saved:
+            asked = runner.start(self, self._priced(plan, options, watcher)[0], options, watcher)
+            if asked.stopped or asked.error or asked.source is None:
+                watcher.say("Nothing was learned. Once the run is whole: trueplumb judge learn RUN")
+                return asked
+            plan, ledger = asked.source
+        learned, lacks = learned_in(Study(plan), ledger, options.hold_out)
+        for lack in lacks:
+            watcher.say(lack)
+        plan = changed(plan, {LEARNED_FILE: learned.to_bytes()})
+        return derived_as_run(self, plan, ledger, options.folder)
 
     def plan(self, options: JudgeOptions) -> Plan:
         """Read the conversations, the checks and any labels."""
@@ -123,6 +155,7 @@ class Judge(Instrument[JudgeOptions]):
         if jury.verdict == "HOLDS" and trust.verdict == "INCONCLUSIVE":
             trust = trust.model_copy(update={"gates": False})
         findings = [jury, *rates, trust, *figures, *advice.threshold_findings(judged)]
+        findings += lesson_findings(judged.study, judged.items)
         findings += [advice.to_label(judged, findings), *advice.question_findings(judged)]
         findings.append(record(judged, ledger, judgments))
         tallies = [judged.tally] if judged.tally else []
@@ -139,6 +172,7 @@ class Judge(Instrument[JudgeOptions]):
         files = {JUDGMENTS_FILE: judgments}
         if not study.judged_checks:
             return files
+        files |= {LEARNED_FILE: plan.inputs[LEARNED_FILE]} if study.learned else {}
         if places := ToLabelDetails.of(the(findings, "to_label")).places:
             waiting = [study.conversations[at] for at in places]
             files[SHEET_FILE] = blank_sheet(waiting, study.judged_checks)

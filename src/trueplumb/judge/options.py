@@ -81,6 +81,20 @@ class JudgeOptions(
         float | None,
         Option("The sensitivity and specificity that the judge needs (0.7).", "S", ge=0.5, lt=1),
     ] = None
+    learn: Annotated[
+        bool,
+        Option(
+            "Teach a judge with the labels: on top of a judge that is named, or else alone.",
+            label="Teach a judge with the labels",
+        ),
+    ] = False
+    hold_out: Annotated[
+        float | None,
+        Option("The share of groups that validate it, and do not teach it.", "SHARE", gt=0, lt=1),
+    ] = None
+    learned: Annotated[
+        object, Option("A judge that was taught before.", takes="file", label="A learned judge")
+    ] = None
     thresholds: Annotated[
         str | None,
         Option("What means no and yes (0.35,0.65), or a fitted file.", "NO,YES|FILE", only=LOCAL),
@@ -120,13 +134,15 @@ class JudgeOptions(
     @property
     def validates(self) -> bool:
         """Whether the judge is to be set against labels."""
-        return bool(self.labels or self.gold or self.failed or self.trust)
+        return bool(self.labels or self.gold or self.failed or self.trust or self.learn)
 
     @property
     def asks_anew(self) -> bool:
         """Whether these change the requests, so that a saved run's answers will not do."""
         asked = {"pack", "checks", "model", "context", "limit", "name", "assistant", "memory"}
-        return not self.model_fields_set.isdisjoint({*asked, "functions", *self.placement})
+        return not self.model_fields_set.isdisjoint(
+            {*asked, "functions", "learned", *self.placement}
+        )
 
 
 class ConverseOptions(shared.Placed, shared.Asking, shared.Measuring):

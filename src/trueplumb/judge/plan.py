@@ -21,6 +21,7 @@ from trueplumb.judge.checks.thresholds import THRESHOLDS_FILE, Fitted, read_thre
 from trueplumb.judge.converse.instrument import Stage
 from trueplumb.judge.files import EXAMPLES_FILE, packs, path_of
 from trueplumb.judge.findings import CorrectedDetails, having
+from trueplumb.judge.learned.plan import Learning
 from trueplumb.judge.options import DEFAULT_JUDGE, JudgeOptions
 from trueplumb.judge.study import CHECKS, CHECKS_FILE, CONVERSATIONS_FILE, Settings, Study
 from trueplumb.judge.transcripts.conversation import Conversation, Transcripts, as_lines
@@ -41,7 +42,8 @@ from trueplumb.spelling import named
 
 def make_plan(instrument: Instrument[JudgeOptions], options: JudgeOptions) -> Plan:
     """Plan the judging. A judge's run hands on its checks, its judge and its labels."""
-    (transcripts, checks), earlier = _subject(options), sole_run(options)
+    learning = Learning(options, earlier := sole_run(options))
+    transcripts, checks = _subject(options, learning.bare_checks())
     measure = replace(MeasureSettings.from_options(options), tolerance_given=False)
     if options.limit is not None and options.limit < len(transcripts.conversations):
         draw(transcripts, options.limit, measure.rng("limit"))
@@ -52,7 +54,11 @@ def make_plan(instrument: Instrument[JudgeOptions], options: JudgeOptions) -> Pl
     checks = [check for check in checks if check.id not in idle]
     transcripts.notes += _notes_on(checks, transcripts.conversations)
     needs_none = bool(checks) and all(check.is_exact for check in checks)
-    judge = _no_judge(options) if needs_none else _judge(options, earlier)
+    unasked = learning.unasked(checks)
+    if is_alone := unasked and all(check.is_exact or check.id in unasked for check in checks):
+        judge = Lineup()
+    else:
+        judge = _no_judge(options) if needs_none else _judge(options, earlier)
     as_given = Settings.model_fields.keys() - {"context", "thresholds", "group"}
     settings = Settings(
         **options.model_dump(include=as_given, exclude_none=True),
@@ -64,6 +70,7 @@ def make_plan(instrument: Instrument[JudgeOptions], options: JudgeOptions) -> Pl
         if options.context is None and judge.specs and mixes_turns(judge)
         else options.context,
         played=transcripts.played,
+        unasked=unasked,
         left_out=transcripts.left_out,
         notes=list(dict.fromkeys(transcripts.notes)),
     )
@@ -73,18 +80,19 @@ def make_plan(instrument: Instrument[JudgeOptions], options: JudgeOptions) -> Pl
     }
     if answers := computed(checks, transcripts.conversations, options.functions, _kept(options)):
         inputs[FUNCTIONS_FILE] = answers
+    inputs |= learning.inputs(checks, next(iter(judge.routes), None), settings.context)
     plan = instrument.frozen(transcripts.subject, inputs, settings.model_dump(mode="json"))
     plan = _with_reading(plan, options)
     if options.versions or options.margin:
         versions_in(Study(plan))  # refuses what it cannot compare, before anything is asked
     if count := sum(1 for _ in Study(plan).requests(blank=True)):
         plan = changed(plan, requests=count)
-    elif not any(check.codes for check in checks):
+    elif not (unasked or any(check.codes for check in checks)):
         raise InputError(
             f"{transcripts.subject}: no check can apply to any of these conversations, so there is "
             "nothing to ask. Look at the checks' `min_replies`, `memory` and `cue`."
         )
-    elif not needs_none:
+    elif not (needs_none or is_alone):
         notes = [*settings.notes, "Code settles every conversation, so the judge is not asked."]
         plan = changed(plan, {LINEUP_FILE: b""}, models=[], notes=notes)
     if earlier is not None:
@@ -114,7 +122,7 @@ def changed(plan: Plan, files: dict[str, bytes] | None = None, **settings: Any) 
     return Plan(plan.record.model_copy(update=changes), inputs)
 
 
-def _subject(options: JudgeOptions) -> tuple[Transcripts, list[Check]]:
+def _subject(options: JudgeOptions, bare: list[Check]) -> tuple[Transcripts, list[Check]]:
     """Return the conversations, with the checks that are named or else that they all come with."""
     if not options.sources:
         raise UsageError(f"Give the conversations as {named('sources')}.")
@@ -127,6 +135,7 @@ def _subject(options: JudgeOptions) -> tuple[Transcripts, list[Check]]:
     keep = [*fields_of(checks), *(SCENARIO_FIELDS if any(own.tags for own in checks) else ())]
     read = iter(read_sources(files, options, limit, keep))
     parts, own = zip(*(part or (next(read), []) for part in opened), strict=True)
+    checks = checks or ([] if any(own) else bare)
     if not checks and not (own[0] and all(each == own[0] for each in own)):
         raise UsageError(
             f"Name the checks with {named('checks')}: a YAML file, a folder of them, or a pack "

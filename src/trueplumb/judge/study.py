@@ -15,6 +15,7 @@ from trueplumb.judge.checks.judgments import Judgment
 from trueplumb.judge.checks.probes import Questioner, Visited
 from trueplumb.judge.checks.scene import Computed
 from trueplumb.judge.checks.thresholds import THRESHOLDS_FILE, Fitted
+from trueplumb.judge.learned.saved import LEARNED_FILE, Learned
 from trueplumb.judge.sections.phrases import of_groups
 from trueplumb.judge.transcripts.conversation import Conversation, LeftOut
 from trueplumb.judge.transcripts.groups import Groups, groups_of
@@ -32,6 +33,7 @@ class Settings(BaseModel):
     """The settings of plan.json. `models` holds the judge; `played` how each model conversed.
 
     A field takes the option of its name. `group` is a column, or whether groups are looked for.
+    A learned judge answers the `unasked` checks alone.
     """
 
     models: list[str]
@@ -50,6 +52,7 @@ class Settings(BaseModel):
     versions: str | None = None
     margin: float | None = None
     only_compares: bool = False
+    unasked: list[str] = []
 
 
 class Study:
@@ -62,11 +65,22 @@ class Study:
         self.labels = Labels.model_validate_json(plan.inputs.get(LABELS_FILE, b"{}"))
         stored = plan.inputs.get(THRESHOLDS_FILE)
         self.fits = Fitted.model_validate_json(stored).checks if stored else {}
-        self.questioner = Questioner(self.checks, self.settings.context)
+        learned, alone = plan.inputs.get(LEARNED_FILE), self.settings.unasked
+        self.learned = Learned.parse(learned, LEARNED_FILE) if learned else None
+        asked = [check for check in self.checks if check.id not in alone]
+        self.questioner = Questioner(asked, self.settings.context)
         self.measure = self.settings.measure
         # There is none where code answers all that is asked.
         self.judge = next(iter(self.settings.models), None)
-        self.judged_checks = [check for check in self.checks if self.judge and not check.is_exact]
+        self.judged_checks = [
+            c for c in self.checks if (self.judge or c.id in alone) and not c.is_exact
+        ]
+
+    @property
+    def questioned_checks(self) -> list[Check]:
+        """The checks whose verdicts the judge's answers and their thresholds decide."""
+        lessons = self.learned.lessons if self.learned else {}
+        return [check for check in self.judged_checks if check.id not in lessons]
 
     @cached_property
     def conversations(self) -> list[Conversation]:

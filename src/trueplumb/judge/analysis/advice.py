@@ -36,7 +36,7 @@ _Labelled = Sequence[tuple[Case, Item]]
 
 def threshold_findings(judged: Judged) -> Iterator[Finding]:
     """Fit each labelled check's thresholds on half of its labels, and try them on the others."""
-    for check in () if judged.bare else judged.study.judged_checks:
+    for check in () if judged.bare else judged.study.questioned_checks:
         if labelled := [pair for pair in judged.labelled(check.id) if pair[0].judgment.verdict]:
             yield _fitted(judged.study, check, labelled)
 
@@ -111,7 +111,7 @@ def _fewest(cases: _Labelled) -> int:
 def question_findings(judged: Judged) -> list[Finding]:
     """Rank the questions by how often they were unresolved."""
     findings = []
-    for check in judged.study.judged_checks:
+    for check in judged.study.questioned_checks:
         judgments = [case.judgment for case in judged.cases[check.id]]
         for name, pair in judged.study.thresholds(check).items():
             read = Counter([u.read for own in judgments for u in own.answers if u.question == name])
@@ -143,7 +143,7 @@ def to_label(judged: Judged, findings: Sequence[Finding]) -> Finding:
     study = judged.study
     by_check = [judged.items[check.id] for check in study.judged_checks]
     corrected = [finding for finding in having(findings, "corrected") if "check" in finding.scope]
-    lacking = {at for own in by_check for at, i in enumerate(own) if not (i.truths or i.spent)}
+    lacking = {at for own in by_check for at, item in enumerate(own) if item.lacks_label}
     sheets, enough, settling = [], True, False
     for model, offered in study.sheets.items():
         waiting = [at for at in offered if at in lacking]

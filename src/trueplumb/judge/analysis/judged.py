@@ -8,6 +8,7 @@ from trueplumb.evidence.ledger import Ledger
 from trueplumb.files.streams import uncollected
 from trueplumb.judge.analysis.samples import UNREAD, Item, Sample
 from trueplumb.judge.checks.judgments import Case, Trial
+from trueplumb.judge.learned.verdicts import relearned
 from trueplumb.judge.study import Study
 from trueplumb.judge.transcripts.conversation import as_lines
 from trueplumb.metrics.usage import Tally
@@ -62,7 +63,8 @@ def judged_in(study: Study, ledger: Ledger) -> Judged:
             cases[check.id] = [
                 Trial(own, check, answers, pairs).case(plan) for own in study.visited
             ]
-            items[check.id] = _items(study, check.id, cases[check.id])
+            own = cases[check.id], _items(study, check.id, cases[check.id])
+            cases[check.id], items[check.id] = relearned(study, check, *own)
     return Judged(study, cases, items, tally, bare)
 
 

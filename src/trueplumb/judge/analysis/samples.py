@@ -57,6 +57,11 @@ class Item(NamedTuple):
         return self.label and (self.label, "FAIL" if self.unfinished else self.label)
 
     @property
+    def lacks_label(self) -> bool:
+        """Whether a label is wanted. One of a group that taught the judge counts in the rate."""
+        return not self.truths and (not self.spent or self.taught is not None)
+
+    @property
     def verdict(self) -> str:
         """The name under which it is counted."""
         if not self.has_verdict:

@@ -19,7 +19,7 @@ from trueplumb.traces.messages import Role
 JUDGMENTS_FILE = "judgments.jsonl"
 NO_VERDICT = "NO_VERDICT"
 _MOST_PINNED, _MOST_UNLISTED = 12, 0.1
-_QUESTION_MARKS = ("?", "\N{FULLWIDTH QUESTION MARK}", "\N{ARABIC QUESTION MARK}")
+QUESTION_MARKS = ("?", "\N{FULLWIDTH QUESTION MARK}", "\N{ARABIC QUESTION MARK}")
 
 Verdict = Outcome | Literal["UNCLEAR"]
 WORST_FIRST: tuple[Verdict | None, ...] = ("FAIL", "UNCLEAR", None, "PASS", "NOT_APPLICABLE")
@@ -225,7 +225,7 @@ class Trial:
                 return f"no reply follows the tool's turn {turn}, so no judge has read it"
             if message.cut:
                 return f"turn {turn} is not whole, and has no reply"
-            if message.role == "user" and message.content.rstrip().endswith(_QUESTION_MARKS):
+            if message.role == "user" and message.content.rstrip().endswith(QUESTION_MARKS):
                 return f"the user's question in turn {turn} has no reply"
             if cue and turn in (last_words := self._visited.last_words.get(self._check.id, {})):
                 heard = {fact: self._hear(fact, own) for fact, own in last_words[turn].items()}

@@ -87,7 +87,7 @@ def paired(
             f"{' and '.join(names)} judge no conversation by the same check. Judge the first one's "
             f"again: trueplumb judge run {names[0]} --model OTHER"
         )
-    judges = [study.judge or "code" for study in studies]
+    judges = list(map(_name, studies))
     settings = Settings(
         models=judges if len(set(judges)) > 1 else [f"{judges[0]} ({name})" for name in names],
         measure=measure,
@@ -98,6 +98,12 @@ def paired(
         trust=studies[0].settings.trust,
     )
     return pairs, settings
+
+
+def _name(study: Study) -> str:
+    if study.learned:
+        return f"learned on {study.judge}" if study.judge else "learned"
+    return study.judge or "code"
 
 
 def _by_content(run: Judged) -> Mapping[tuple[str, str], list[tuple[Judgment, Item]]]:

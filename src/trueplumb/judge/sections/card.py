@@ -50,8 +50,10 @@ def jury_card(findings: Sequence[Finding]) -> sections.Document:
     to_label = [finding.text for finding in having(findings, "to_label")]
     screen: list[sections.ScreenSection] = [*(rulings[::-1] if validated else rulings)]
     compared = versions.rulings(findings)
-    page: list[Section] = [*(screen := [*screen, *compared] if jury.gates else [*compared])]
-    page += [*map(Paragraph, to_label), Notes(notes), *versions.page(findings)]
+    screen = [*screen, *compared] if jury.gates else [*compared]
+    screen += [Paragraph(finding.text) for finding in having(findings, "learned")]
+    page: list[Section] = [*screen, *map(Paragraph, to_label), Notes(notes)]
+    page += versions.page(findings)
     for model in record.models:
         own = [finding for finding in findings if finding.scope.get("model") == model]
         whose = f": {model}" if len(record.models) > 1 else ""
@@ -67,6 +69,8 @@ def jury_card(findings: Sequence[Finding]) -> sections.Document:
     page += _record(record, findings)
     plan, asked = record.sha256["plan"], record.sha256["answers"]
     judges = [f"The judge is {ModelDetails.of(own).title}." for own in having(findings, "model")]
+    if having(findings, "learned"):
+        judges = [*judges, "A learned judge gives the verdicts of the checks that it was taught."]
     return sections.Document(
         f"Jury Card: {listed(record.models, most=3)}",
         " ".join([origin.text, *(judges or ["No model was asked."])]),

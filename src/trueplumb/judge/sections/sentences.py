@@ -26,6 +26,7 @@ from trueplumb.judge.findings import (
     having,
     the,
 )
+from trueplumb.judge.learned.sections import step_if_all_seen, worded_lesson
 from trueplumb.judge.sections.phrases import interval, level, of_groups, open_range, period, span
 from trueplumb.judge.trials import sections as trials
 from trueplumb.judge.versions import sections as versions
@@ -47,6 +48,7 @@ def worded(findings: Sequence[Finding]) -> list[Finding]:
         "false_alarms_by_length": _by_length,
         "thresholds": _thresholds,
         "question": _question,
+        "learned": worded_lesson,
     }
     summaries = {"jury": _jury, "trust": _trust, "to_label": _to_label, "record": _record}
     figures = [by_figure[f.id](f) if f.id in by_figure else f for f in shared.worded(findings)]
@@ -85,7 +87,10 @@ def _to_label(finding: Finding, findings: Sequence[Finding]) -> Finding:
     details = ToLabelDetails.of(finding)
     n, count = len(details.places), counted(len(details.places), "conversation")
     narrow = f"narrow each {level(the(findings, 'jury').alpha)} to {points(MARGIN)} a side"
-    if details.aim == "validate":
+    if details.aim == "validate" and step_if_all_seen(findings):
+        text = f"To teach the judge more, label the {count} in {SHEET_FILE}."
+        text = text if n else "No label is left to give."
+    elif details.aim == "validate":
         text = f"To validate the judge, label the {count} in {SHEET_FILE}: fail, pass or n/a."
     elif not n and is_open(findings):
         text = "No label is left to give. To settle what is open, add conversations."
@@ -266,14 +271,19 @@ def _trust(finding: Finding, findings: Sequence[Finding]) -> Finding:
     details, shares = TrustDetails.of(finding), having(findings, *SHARES)
     if not shares:
         lead = "The judge is unvalidated: nobody has checked its verdicts against labels here."
-        spent = "Its only labels fitted its thresholds. " if details.all_spent else ""
+        spent = (
+            "Its only labels fitted its thresholds, or are of groups that taught it. "
+            if details.all_spent
+            else ""
+        )
         step = either(
             "in to-label.csv, and then run: trueplumb judge validate --labels FILE",
             'that report["to_label"] lists, and give them as labels=.',
         )
+        step = step_if_all_seen(findings) or f"Label the conversations {step}"
         text = (
             f"{lead} {spent}Every rate is the judge's opinion, which can fail a gate but cannot "
-            f"pass one. Label the conversations {step}"
+            f"pass one. {step}"
         )
         return finding.worded(text, unseen=[lead], lead=lead)
     least = exact_percent(details.least)

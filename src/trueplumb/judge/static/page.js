@@ -11,7 +11,7 @@ export const reportTitle = "The whole Jury Card";
 export const comparison = "whether the new version is no worse or, of two judges, how often they differ";
 export const layout = {
   drop: ["Drop a file of conversations", "Lists of messages, a table of turns, or the log of an eval, a gateway or a tracer."],
-  lacks: ({ pack, checks }) => !pack && !checks?.length && "Next, choose the checks.",
+  lacks: ({ pack, checks, learn, learned }) => !pack && !checks?.length && !learn && !learned && "Next, choose the checks.",
   lacking: "Name the checks",
   running: ["pack", "model", "limit"],
   styles: {

@@ -16,8 +16,8 @@ from trueplumb.judge.checks.rules import Outcome
 from trueplumb.judge.options import JudgeOptions
 from trueplumb.judge.transcripts.conversation import CALL, RESULT, Conversation
 from trueplumb.judge.transcripts.records import ID, MODEL, Row, Rows
+from trueplumb.judge.transcripts.sheet import FULLEST_CELL
 from trueplumb.phrases import counted, listed, quoted
-from trueplumb.predictions.sheets import sheet_of
 from trueplumb.spelling import named
 from trueplumb.traces.fields import keyed, name_in
 
@@ -36,8 +36,6 @@ _SAID[""] = "UNSURE"  # a cell of signs alone, such as ?
 _TRUTH = {"true": True, "yes": True, "y": True, "1": True}
 _TRUTH |= {"false": False, "no": False, "n": False, "0": False}
 _LABEL = ("label", "verdict", "gold", "expected")
-# Excel cuts a cell at 32,767 characters.
-_FULLEST_CELL = 30_000
 _NEGATIONS = {"not", "no", "non"}
 
 
@@ -81,15 +79,6 @@ class _Cell(NamedTuple):
     check: str
     column: str
     text: str
-
-
-def blank_sheet(conversations: Sequence[Conversation], checks: Sequence[Check]) -> bytes:
-    """Write conversations to label. The judge's verdicts are left out, so that they sway nobody."""
-    rows = [["id", "model", "text", *(check.id for check in checks)]]
-    for conversation in conversations:
-        text = "\n\n".join(f"{m.role.capitalize()}: {m.content}" for m in conversation.messages)
-        rows.append([conversation.id, conversation.model, text, *[""] * len(checks)])
-    return sheet_of(rows)
 
 
 def read_labels(
@@ -295,7 +284,7 @@ class _Index:
 
 def _is_about(text: str, conversation: Conversation) -> bool:
     """Say whether a sheet's text holds a conversation's replies, as a spreadsheet may leave it."""
-    if not text.startswith(("System: ", "User: ", "Assistant: ")) or len(text) > _FULLEST_CELL:
+    if not text.startswith(("System: ", "User: ", "Assistant: ")) or len(text) > FULLEST_CELL:
         return True
     # A narrow encoding turns other letters into question marks, or into other letters.
     noise = re.compile(

@@ -1,0 +1,1 @@
+"""A judge that learns from labels, alone or on top of another."""
