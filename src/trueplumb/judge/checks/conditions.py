@@ -192,7 +192,6 @@ def schema(text: str) -> Callable[[Any], Known]:
     """Return a test by a JSON Schema, of the draft that it names or else of 2020-12."""
     import jsonschema
     from referencing import Registry
-    from referencing.exceptions import Unresolvable
 
     stated = json.loads(text)
     usual = jsonschema.Draft202012Validator
@@ -217,8 +216,8 @@ def schema(text: str) -> Callable[[Any], Known]:
             return bool(validator.is_valid(value))
         except (_EndlessError, RecursionError):
             return "the schema refers to itself too often"
-        except Unresolvable as error:
-            return f"the schema has nothing at {quoted(error.ref)}"
+        except Exception:  # a reference may lead anywhere, where the rest has been checked
+            return "the schema refers to what is no schema"
 
     def counted(keyword: Any) -> Any:
         def follow(*arguments: Any) -> Any:

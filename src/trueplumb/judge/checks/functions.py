@@ -1,7 +1,7 @@
 """The user's own functions. They run once, as the plan is made, and the plan keeps their answers.
 
-A check's file holds only a function's name. The code comes from whoever starts the run, so no check,
-upload or bundle can make any run.
+A check's file holds only a function's name. The code comes from whoever starts the run, so no
+check, upload or bundle can run any.
 """
 
 import inspect

@@ -157,7 +157,7 @@ class Visited:
         columns = [self._sources(check, fact, judged) for fact in check.facts]
         rows = list(zip(judged, zip(*columns, strict=True), strict=True))
         if check.is_exact and not cue and len(rows) > 2:
-            rows = _telling(check, rows)
+            rows = _telling(check, rows, self.scene.partial)
         visits = {
             at: Turn(at, False, True, dict(zip(check.facts, row, strict=True))) for at, row in rows
         }
@@ -213,10 +213,10 @@ class Visited:
         return next((at for at in range(turn - 1, 0, -1) if self._roles[at - 1] == other), turn)
 
 
-def _telling(check: Check, rows: list[tuple[int, Any]]) -> list[tuple[int, Any]]:
-    """Of the turns with the same answers, keep the first and the last, unless they fail."""
+def _telling(check: Check, rows: list[tuple[int, Any]], cut: set[int]) -> list[tuple[int, Any]]:
+    """Of the turns with the same answers, keep the first and the last, and any that fails."""
     last = {row: at for at, row in rows}
-    kept = {*last.values(), *{row: at for at, row in reversed(rows)}.values()}
+    kept = {*cut, *last.values(), *{row: at for at, row in reversed(rows)}.values()}
     worlds = {row: dict(zip(check.facts, row, strict=True)) for row in last if check.fail_if}
     applying = ((row, own) for row, own in worlds.items() if hold(check.applies_if, own))
     failing = [row for row, own in applying if any(hold(way, own) for way in check.fail_if)]
