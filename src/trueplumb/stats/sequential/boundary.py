@@ -13,7 +13,9 @@ import numpy as np
 from trueplumb.stats.arrays import Floats, Ints
 
 # The share of alpha that is spent by so many rows: most of it by the usual few hundred.
-_SPENT = {0: 0.0, 85: 0.25, 270: 0.89, 1_000: 0.955, 4_000: 0.985}
+_SPENT = {270: 0.89, 1_000: 0.955, 4_000: 0.985}
+# And the share by these first rows, at each limit. A low one has few other chances to pass.
+_EARLY, _SPENT_EARLY = 85, {0.05: 0.6, 0.1: 0.25}
 # Under this limit those rows hold too few errors, and are stretched to match.
 _SMALL_LIMIT = 0.04
 _NEGLIGIBLE = 1e-20
@@ -45,7 +47,8 @@ class Boundary:
             return np.minimum(counts / self.only, 1) ** _LATE
         rows = counts * min(self.limit / _SMALL_LIMIT, 1)
         last, left = max(_SPENT), 1 - _SPENT[max(_SPENT)]
-        shares = np.interp(rows, [*_SPENT], [*_SPENT.values()])
+        early = float(np.interp(self.limit, [*_SPENT_EARLY], [*_SPENT_EARLY.values()]))
+        shares = np.interp(rows, [0, _EARLY, *_SPENT], [0, early, *_SPENT.values()])
         return np.asarray(shares + left * (1 - np.sqrt(last / np.maximum(rows, last))))
 
     def _extend(self, most: int) -> None:
