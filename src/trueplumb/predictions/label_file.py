@@ -87,7 +87,7 @@ def _with_lists(labels: Table) -> Table:
         lines = first.strings + " " + others[0].strings.fill_null("")
         lists = lines.str.extract(r"^((?:__label__\S+\s+|__label__\S+$)+)").str.extract_all(r"\S+")
         several = (lists.list.len() > 1).any()
-        return replace(labels, columns=[replace(first, values=lists)]) if several else labels
+        return replace(labels, columns=[replace(first, values=lists) if several else first])
     if all(set(column.labels.names) <= {"0", "1"} for column in labels.columns):
         matrix = np.column_stack([column.numbers for column in labels.columns])
         return replace(labels, columns=[replace(first, values=pl.Series(matrix))])
