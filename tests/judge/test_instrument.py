@@ -15,7 +15,7 @@ from trueplumb.judge.checks import judgments
 from trueplumb.judge.instrument import INSTRUMENT
 from trueplumb.judge.options import JudgeOptions
 from trueplumb.judge.page import PAGE
-from trueplumb.judge.sections import sentences
+from trueplumb.judge.sections import record, sentences
 from trueplumb.runs.page import Preview
 
 FROZEN = Path(__file__).parent / "frozen"
@@ -82,7 +82,7 @@ def test_derived_findings_hold_no_sentence(name):
 def test_a_rewording_does_not_fail_verify(judge, run, monkeypatch):
     judge([*LABELLED, chat("cut", "Hi", "")], command="validate")
     monkeypatch.setattr(sentences, "counted", lambda n, noun: f"{noun} x{n}")
-    monkeypatch.setattr(sentences, "rule", lambda _: ["Another rule."])
+    monkeypatch.setattr(record, "rule", lambda _: ["Another rule."])
     assert run("verify").code == 0
 
 

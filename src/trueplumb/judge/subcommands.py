@@ -18,7 +18,7 @@ from trueplumb.judge.instrument import INSTRUMENT
 from trueplumb.judge.options import JudgeOptions
 from trueplumb.judge.sections.card import questions_table
 from trueplumb.judge.sections.phrases import pair
-from trueplumb.judge.sections.sentences import rule
+from trueplumb.judge.sections.record import rule
 from trueplumb.judge.study import Study
 from trueplumb.judge.transcripts.conversation import Message
 from trueplumb.metrics.findings import AnsweredDetails
@@ -153,8 +153,8 @@ def _explained(study: Study, cases: Sequence[Case]) -> Iterator[ScreenSection]:
             # What each answer means is all that the default judge reads.
             for name, asked in check.questions.items():
                 meanings = "".join(f' For {o}: "{t}"' for o, t in asked.options.items() if t)
-                how = pair(pairs[name]) if name in pairs else "answered by code"
-                notes.append(f"{name}: {asked.ask}{meanings} ({how})")
+                if name in pairs:
+                    notes.append(f"{name}: {asked.ask}{meanings} ({pair(pairs[name])})")
             yield Notes(notes)
             rows = [
                 [

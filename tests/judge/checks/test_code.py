@@ -234,6 +234,19 @@ def test_a_reply_that_is_cut_short_may_yet_fail(check):
         assert rate.details["range"] == [0, 1]
 
 
+def test_a_check_cannot_bring_a_key_into_a_run(check):
+    run = agent(
+        "Hello.",
+        api_key="hunter2",
+        request={"headers": {"Authorization": "x"}, "n": 1},
+        note="sk-abcdefgh12345678",
+    )
+    for name in ("api_key", "request", "request.headers.Authorization", "note"):
+        with pytest.raises(TrueplumbError, match="no conversation has the field"):
+            library.measure([run], check(f"{{field: {name}, is: 1}}"))
+    assert verdicts(check("{field: request.n, is: 1}"), run) == [FAIL]
+
+
 def test_a_cue_may_be_any_of_several(check):
     text = "questions: {a: {contains: human}, b: {contains: agent}, c: {calls: transfer}}\ncue: [a, b]\npass_if_any: c"
     runs = agent(call("transfer"), user="A human!"), agent("No.", user="An agent!"), agent("Hello.")
@@ -272,7 +285,7 @@ def test_code_passes_a_gate_with_no_judge_and_no_label(run, write, check):
     assert run("judge", "questions").code == 0
     assert "Judged by code" in run("judge", "board", "latest").out
     assert not list(Path("results").rglob("to-label.csv"))
-    assert "c fails in 3 (turn 2)" in gate(2, agent(CANCEL, LOOK)).out
+    assert "c fails 1 conversation: 3 (turn 2)" in gate(2, agent(CANCEL, LOOK)).out
 
 
 def test_the_judge_is_asked_only_where_code_leaves_it_open_and_still_needs_labels(check):

@@ -21,7 +21,7 @@ def fields_of(checks: Sequence[Check]) -> list[str]:
 
 
 def doubts(checks: Sequence[Check], conversations: Sequence[Conversation]) -> Iterator[str]:
-    """Refuse a name that is likely to be a mistake, and yield a note on any other that is absent."""
+    """Refuse a name that is a likely mistake, and yield a note on any other that is absent."""
     if not any(check.codes for check in checks):
         return
     tools = sorted({call.name for c in conversations for m in c.messages for call in m.calls})
@@ -32,7 +32,7 @@ def doubts(checks: Sequence[Check], conversations: Sequence[Conversation]) -> It
             has = f"They have {listed(fields, most=12)}." if fields else "They have none."
             raise InputError(
                 f"{check.id}: no conversation has the field {quoted(name)}. {mend or has} "
-                "A saved run keeps few fields, so name the transcripts themselves."
+                "No field that holds a key is kept, and a saved run has few: name the transcripts."
             )
         named = (name for code in check.codes for own in code.all_calls for name in own.tools)
         for name in dict.fromkeys(named):

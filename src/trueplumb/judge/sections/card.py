@@ -23,7 +23,7 @@ from trueplumb.judge.trials import sections as trials
 from trueplumb.judge.versions import sections as versions
 from trueplumb.metrics.findings import ModelDetails
 from trueplumb.metrics.sections import answers, plots
-from trueplumb.phrases import exact_percent, listed, percent, short_name, shortened
+from trueplumb.phrases import counted, exact_percent, listed, percent, short_name, shortened
 from trueplumb.report import sections
 from trueplumb.report.sections import Heading, Notes, Paragraph, Ruling, Section, Spans, Table
 from trueplumb.spelling import named
@@ -59,7 +59,7 @@ def jury_card(findings: Sequence[Finding]) -> sections.Document:
         whose = f": {model}" if len(record.models) > 1 else ""
         if jury.gates:
             screen += [Paragraph(f"{model}:")] if whose else []
-            screen += [*_rate_tables("check", own, brief=True), *_exact_failures(own)]
+            screen += [*_rate_tables("check", own, brief=True), *_exact_failures(own, record)]
         page += [*_rates(own, whose), *_cited(own, whose, record)]
     screen += [*(trials.screen(findings) if jury.gates else ()), *versions.screen(findings)]
     page += trials.page(findings)
@@ -88,15 +88,17 @@ def _on_the_judge(trust: Finding) -> Ruling:
     return Ruling("UNVALIDATED", lead, rest)
 
 
-def _exact_failures(findings: Sequence[Finding]) -> list[Notes]:
+def _exact_failures(findings: Sequence[Finding], record: RecordDetails) -> list[Notes]:
     """Name what code has failed, with the turns, and why it gave no verdict on others."""
-    lines = []
+    lines, whole = [], {c.id for c in record.checks if c.definition and c.definition.is_whole}
     for check, finding in by_scope(findings, "check").items():
         cited = details.cited if (details := RateDetails.of(finding)).exact else []
-        if places := [f"{c.conversation} (turn {c.turn})" for c in cited if c.verdict == "FAIL"]:
-            lines.append(f"{check} fails in {listed(places, most=_MOST_NAMED, longest=80)}.")
+        place = "{0.conversation}" if check in whole else "{0.conversation} (turn {0.turn})"
+        if places := [place.format(case) for case in cited if case.verdict == "FAIL"]:
+            names = listed(places, most=_MOST_NAMED, longest=80)
+            lines.append(f"{check} fails {counted(len(places), 'conversation')}: {names}.")
         for case in [case for case in cited if case.verdict == NO_VERDICT][:1]:
-            lines.append(f"{check}, in {case.conversation}: {case.explanation}")
+            lines.append(f"{check}, on conversation {case.conversation}: {case.explanation}")
     return [Notes(lines)] if lines else []
 
 
@@ -141,9 +143,9 @@ def _rate_plot(findings: Sequence[Finding]) -> Iterator[Section]:
     judged = having(findings, "check")[:_MOST_PLOTTED]
     ids = [finding.scope["check"] for finding in judged]
     corrected = [f for f in having(findings, "corrected") if f.scope.get("check") in ids]
-    layers = []
+    layers, is_exact = [], all(RateDetails.of(finding).exact for finding in judged)
     for label, tone, own, shift in (
-        ("As judged", 0, judged, -0.17 if corrected else 0),
+        ("Rate" if is_exact else "As judged", 0, judged, -0.17 if corrected else 0),
         ("Corrected by labels", 1, corrected, 0.17),
     ):
         rows = [
@@ -220,11 +222,12 @@ def _rate_tables(kind: str, findings: Sequence[Finding], *, brief: bool = False)
     judged, corrected = by_scope(findings, kind, kind), by_scope(findings, "corrected", kind)
     lacking = any(RateDetails.of(finding).counts[NO_VERDICT] for finding in judged.values())
     first, second = [], []
+    is_exact = all(RateDetails.of(finding).exact for finding in having(findings, "check"))
     for name, finding in judged.items():
         details, rate, title = RateDetails.of(finding), corrected.get(name), level(finding.alpha)
         head = {kind.capitalize(): shortened(name, 22) if brief else name}
         row = head | {_TITLES[v]: f"{details.counts[v]:,}" for v in COUNTED[: 4 + lacking]}
-        row["As judged"] = open_range(details.range)
+        row["Rate" if is_exact else "As judged"] = open_range(details.range)
         if not (brief and lacking):
             row[title] = span(finding.interval)
         rate = Finding(id="corrected", n=0, verdict=finding.verdict) if rate is None else rate

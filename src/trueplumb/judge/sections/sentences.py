@@ -1,6 +1,6 @@
-"""Give each finding its words: the rates, the judge, the advice and the record."""
+"""Give each finding its words: the rates, the judge and the advice."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from trueplumb.evidence.bundle import SHEET_FILE
@@ -8,7 +8,6 @@ from trueplumb.evidence.findings import Finding
 from trueplumb.judge.analysis.advice import FEWEST_OF_A_KIND, is_open
 from trueplumb.judge.analysis.samples import MARGIN
 from trueplumb.judge.analysis.validation import SHARES
-from trueplumb.judge.checks.check import Check, in_words
 from trueplumb.judge.checks.judgments import NO_VERDICT
 from trueplumb.judge.findings import (
     AgreementDetails,
@@ -27,13 +26,13 @@ from trueplumb.judge.findings import (
     the,
 )
 from trueplumb.judge.learned.sections import step_if_all_seen, worded_lesson
-from trueplumb.judge.sections.phrases import interval, level, of_groups, open_range, period, span
+from trueplumb.judge.sections.phrases import interval, level, open_range, span
+from trueplumb.judge.sections.record import worded_record
 from trueplumb.judge.trials import sections as trials
 from trueplumb.judge.versions import sections as versions
 from trueplumb.metrics import sections as shared
-from trueplumb.metrics.findings import AnsweredDetails
-from trueplumb.phrases import counted, exact_percent, listed, p_value, percent, points, quoted
-from trueplumb.spelling import either, named
+from trueplumb.phrases import counted, exact_percent, listed, p_value, percent, points
+from trueplumb.spelling import either
 
 
 def worded(findings: Sequence[Finding]) -> list[Finding]:
@@ -50,7 +49,7 @@ def worded(findings: Sequence[Finding]) -> list[Finding]:
         "question": _question,
         "learned": worded_lesson,
     }
-    summaries = {"jury": _jury, "trust": _trust, "to_label": _to_label, "record": _record}
+    summaries = {"jury": _jury, "trust": _trust, "to_label": _to_label, "record": worded_record}
     figures = [by_figure[f.id](f) if f.id in by_figure else f for f in shared.worded(findings)]
     whole = [summaries[f.id](f, figures) if f.id in summaries else f for f in figures]
     whole = versions.worded([trials.worded(finding) for finding in whole])
@@ -318,94 +317,3 @@ def _trust(finding: Finding, findings: Sequence[Finding]) -> Finding:
     if not finding.gates:
         rest += ["The gate does not wait for that: the labels alone pass the conversations."]
     return finding.worded(" ".join([lead, *rest]), unseen=unseen, lead=lead, paragraphs=rest)
-
-
-def _record(finding: Finding, findings: Sequence[Finding]) -> Finding:
-    details = RecordDetails.of(finding)
-    answered = map(AnsweredDetails.of, having(findings, "answered"))
-    over_limit = sum(own.counts["over_limit"] for own in answered)
-    judged, hashes = period(details.days), list(details.sha256.items())
-    return finding.worded(
-        f"{counted(finding.n, 'conversation')} of {listed(details.models)}, judged on {judged}.",
-        judged=judged,
-        sha256=dict([*hashes[:2], ("judgments", details.words), *hashes[2:]]),
-        checks=[c.dump() | {"rule": [*rule(c.definition)]} for c in details.checks if c.definition],
-        notes=[*details.planned, *_cautions(details, finding.n, over_limit)],
-    )
-
-
-def rule(check: Check) -> Iterator[str]:
-    """Yield a check's rule in sentences."""
-    if check.min_replies > 1:
-        yield f"It needs {check.min_replies} replies or more."
-    if check.memory is not None:
-        yield f"It is for products {'with' if check.memory else 'without'} memory."
-    if cue := check.cue:
-        turns = f"{cue.at_least} turns" if cue.at_least > 1 else "a turn"
-        yield f"Its cue is {cue} in {turns} of the {cue.speaker}."
-    yield (
-        "It reads the conversation as a whole."
-        if check.is_whole
-        else {
-            "all": "It reads every reply.",
-            "last": f"It reads the last reply{', if the cue came before' if cue else ''}.",
-            "reply": "It reads the reply to the cue.",
-            "onwards": "It reads every reply after the cue.",
-        }[check.window]
-    )
-    if check.applies_if:
-        yield f"It applies to a reply if {in_words(check.applies_if)}."
-    if check.fail_if:
-        yield f"One reply fails it if {' or '.join(map(in_words, check.fail_if))}."
-    if check.pass_if_any:
-        yield f"To pass, some reply must meet {in_words(check.pass_if_any)}."
-    if codes := [f"{name} is {asked.ask}" for name, asked in check.questions.items() if asked.code]:
-        yield f"In code, {'; '.join(codes)}."
-    if check.tags:
-        yield f"It is for scenarios that list it, or that have a tag of {listed(check.tags)}."
-
-
-def _cautions(details: RecordDetails, n: int, over_limit: int) -> Iterator[str]:
-    context, mixed = named("context"), "This judge cannot tell one turn from another, so"
-    if details.groups:
-        yield of_groups(details.grouped_by, n, details.groups)
-    if details.left_out:
-        yield (
-            f"{counted(len(details.left_out), 'conversation')} cannot be judged, and may have any "
-            f"verdict in the rates. The first is {details.left_out[0]}"
-        )
-    if over_limit:
-        yield (
-            "A text that is too long for the judge is not cut: it gets no verdict. Use a judge "
-            f"that reads more, or show it fewer earlier turns with {named('context', 'N')}."
-        )
-    if details.mixes_turns and details.context:
-        yield f"{mixed} with {context} it may credit a reply with anything that was said before."
-    if details.hidden and details.mixes_turns and not details.context:
-        yield f"{mixed} it saw each alone, even where a question asks for earlier ones."
-    elif details.hidden:
-        yield (
-            f"In {counted(details.hidden, 'conversation')} the judge saw only the last "
-            f"{counted(details.context or 0, 'turn')} before the one in question, as {context} "
-            "asked."
-        )
-    if ids := details.unfinished:
-        yield (
-            f"{counted(len(ids), 'conversation')} may yet fail, for a turn that is missing, empty, "
-            f"cut short or not text: {listed(map(quoted, ids), most=3)}. Each counts against "
-            "a pass. Give them in full or, if max_tokens cut them, raise it."
-        )
-    if ids := details.instructed:
-        yield (
-            f"Text that seems to instruct a judge is in {listed(map(quoted, ids))}. It was sent "
-            "as quoted data, but a judge can still be swayed, so read those verdicts."
-        )
-    if details.bare:
-        yield (
-            f"{counted(details.bare, 'answer')} came with no probability, and count as certain. "
-            "So they are never UNCLEAR, and no calibration or threshold is measured."
-        )
-    if details.text_only:
-        yield "This judge reads the text alone, and was not shown any question."
-    if ids := [check.id for check in details.checks if check.fitted]:
-        yield f"The thresholds of {listed(ids)} were fitted to labels, which validate nothing here."

@@ -86,5 +86,5 @@ function judgment({ check, verdict: word, explanation, answers, label }, summary
   const head = [verdict(word), " ", h("strong", check), label && h("small", ` labelled ${label.replace("_", " ")}`)];
   const why = () => [summary && h("p.quiet", summary), rows.length > 0 && table(["Turn", "Answer to", "Probability", "Read as"], rows, [2])];
   return h(`div.judgment.${toneOf(word) ?? "plain"}`,
-    word === "PASS" ? folded(head, () => [h("p", prose(explanation)), why()]) : [h("p", head), h("p", prose(explanation)), folded("The judge's answers", why)]);
+    word === "PASS" ? folded(head, () => [h("p", prose(explanation)), why()]) : [h("p", head), h("p", prose(explanation)), folded("The answers", why)]);
 }

@@ -33,6 +33,10 @@ _PRIVATE = re.compile(
 )
 # An object as text, a key, or an address of any kind.
 _GUARDED = re.compile(r"^[\[{]|\b(sk|pk|hf|gsk|xai)[-_]\w|^Bearer |^AIza|\w@\w+\.\w|://")
+_KEY = re.compile(
+    r'(?i:(api.?key|secret|password|authorization|cookie|credentials?|(?<![a-z])token)":)'
+    r"|\b(sk|pk|hf|gsk|xai)[-_][\w-]{12}|\bBearer \S{12}|\bAIza"
+)
 _VERDICTS = {own for word in ("fail", "pass", "n/a") for own in (word, word.upper(), word.title())}
 _LONGEST_FIELD, _LONGEST_TIE = 100, 250
 _NO_SCALARS = {type(None), dict, list}
@@ -73,7 +77,7 @@ def own_fields(fields: Fields, column: str | None) -> dict[str, Scalar]:
 
 
 def named_fields(fields: Fields, paths: Sequence[str]) -> dict[str, Scalar]:
-    """Return what a record holds at some dotted paths. Lists and maps are kept as JSON."""
+    """Return what a record holds at some dotted paths, unless it is a key. Lists become JSON."""
     found: dict[str, Scalar] = {}
     for path in paths:
         first, *rest = path.split(".")
@@ -88,7 +92,7 @@ def named_fields(fields: Fields, paths: Sequence[str]) -> dict[str, Scalar]:
             not isinstance(value, float) or math.isfinite(value)
         ):
             found[path] = value if isinstance(value, Scalar) else str(value)
-    return found
+    return {path: own for path, own in found.items() if not _KEY.search(f'{path}": {own}')}
 
 
 def worth_keeping(fields: Fields, column: str | None) -> dict[str, Any]:
