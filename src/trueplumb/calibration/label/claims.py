@@ -65,7 +65,7 @@ class Claims:
         group = np.append(named.to_numpy(), others.cast(pl.Int64).fill_null(UNKNOWN).to_numpy())
         return np.where(group == UNKNOWN, group.max() + 1 + np.arange(group.size), group)
 
-    def dealt(self, values: Floats) -> Floats:
+    def dealt(self, values: Floats | Ints) -> Floats:
         """Put a number for each prediction in the deck's order, with NaN for the unscored rows."""
         return np.append(values, np.full(self._unscored.height, np.nan))[self.deck.rows]
 
@@ -103,7 +103,7 @@ class Claims:
         return np.asarray(self.dealt(self.scope.rows.predicted) == 0)
 
     @cached_property
-    def verdicts(self) -> list[Honesty] | list[Validation]:
+    def verdicts(self) -> list[Honesty | Validation]:
         """The claim about each part. The slices share alpha."""
         settings, deck = self.settings, self.deck
         slices = max(len(self.parts) - 1, 1)

@@ -55,7 +55,7 @@ class Pool:
     @property
     def yes_no(self) -> bool:
         """Whether the probabilities are of one class, and not of the answer given."""
-        return QUESTION_TYPES[self.rows.type[0]] == "noul"
+        return QUESTION_TYPES[int(self.rows.type[0])] == "noul"
 
     @cached_property
     def positions(self) -> Ints:

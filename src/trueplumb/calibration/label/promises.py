@@ -74,7 +74,12 @@ def _found(loop: Loop, search: Search) -> _Found:
 def _finding(loop: Loop, id_: str, details: Details, found: _Found, n: int) -> Finding:
     unseen = ("empty",) if loop.claims.empty else ()
     verdict = verdict_of(holds=found.threshold is not None, fails=False, unseen=unseen)
-    fields = {"value": found.threshold, "n": n, "verdict": verdict, "unseen": unseen}
+    fields: dict[str, Any] = {
+        "value": found.threshold,
+        "n": n,
+        "verdict": verdict,
+        "unseen": unseen,
+    }
     finding = loop.claims.scope.finding(id_, details, gates=True, **fields)
     return finding.model_copy(update={"details": finding.details | found.details.dump()})
 
@@ -136,7 +141,7 @@ def _rates(loop: Loop, sample: _Sample, found: dict[str, _Found]) -> Iterator[Fi
             yes_rows=yes.sum(),
             no_rows=(~yes).sum(),
             base_rate=sample.share(yes, np.ones_like(yes)),
-            band=Band(allow=allow, block=block, reviewed=reviewed),
+            band=Band(allow=allow, block=block, reviewed=float(reviewed)),
             flagged=None
             if found[rate].threshold is None
             else Flagged(

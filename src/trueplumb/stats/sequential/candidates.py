@@ -96,7 +96,9 @@ class Trial:
         return ~(score >= self.threshold) if self.kind == "miss" else ~(score < self.threshold)
 
     def _tilt(self, places: Places) -> Floats:
-        return self.inside[places] * np.where(self._is_at_risk(places), 1.0, self._safe)
+        return np.where(
+            self.inside[places], np.where(self._is_at_risk(places), 1.0, self._safe), 0.0
+        )
 
     def _boundary(self, alpha: float) -> Boundary:
         """How many rows count for a limit on one class is not known before their labels are."""

@@ -47,7 +47,7 @@ class Validation:
         }
         if missing.any():
             self._heaviest = dict.fromkeys(self._heaviest, 1 / rate)
-        self.stream = Stream(deck, lambda at: inside[at] * self._tilt[at])
+        self.stream = Stream(deck, lambda at: np.where(inside[at], self._tilt[at], 0.0))
 
     def _wealth(self, figure: Figure, marks: Marks, values: Floats, sign: int) -> Floats:
         """Bet that a figure is over each value or, with a sign of -1, under it."""

@@ -77,8 +77,9 @@ class Search:
         """Where a threshold takes no row of a slice, and the slice is large enough to show it."""
         if "error" not in self.limits:
             return np.zeros(self._reaching.shape, bool)
-        sizes, limit = self._reaching[:, -1:], self.limits["error"]
-        return (self._reaching == 0) & is_left_alone(sizes, self.shares, limit, self.alpha)
+        sizes, limit = self._reaching[:, -1].tolist(), self.limits["error"]
+        are_large = [is_left_alone(size, self.shares, limit, self.alpha) for size in sizes]
+        return np.asarray((self._reaching == 0) & np.array(are_large))
 
     def _strain(self, good: Floats) -> Floats:
         """Return the largest share of a limit that each step uses, if rows are so often good."""

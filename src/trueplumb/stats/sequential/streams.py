@@ -79,7 +79,7 @@ class Deck:
 class Stream:
     """Places in a deck, in the order of one test. The deck is scanned only as far as is needed."""
 
-    def __init__(self, deck: Deck, tilt: Callable[[Places], NDArray[np.generic]]) -> None:
+    def __init__(self, deck: Deck, tilt: Callable[[Places], Floats]) -> None:
         self.deck, self._tilt = deck, tilt
         self._places, self._scanned = NO_ROWS, 0
 
@@ -118,14 +118,14 @@ class Stream:
     def wanted(self, marks: Marks, n: int) -> Ints:
         """Return the next n places to label."""
         head = self._up_to(marks, n)
-        return head[marks[head] == UNSEEN][:n]
+        return np.compress(marks[head] == UNSEEN, head)[:n]
 
     def inclusion(self, marks: Marks, places: Ints) -> Floats:
         """Return the chance that a row like each of these is among those `returned`."""
         done = self.returned(marks).size
         following = self.head(done + 1)[done:]
         keys = self.deck.priority[following] / self.chance(following)
-        return self.chance(places) * keys.min(initial=1.0)
+        return self.chance(places) * float(keys.min(initial=1.0))
 
 
 def in_turn(queues: Iterable[Ints], n: int) -> Ints:
