@@ -247,6 +247,12 @@ def test_a_check_cannot_bring_a_key_into_a_run(check):
     assert verdicts(check("{field: request.n, is: 1}"), run) == [FAIL]
 
 
+def test_a_sound_call_earns_no_pass_for_one_beside_it(check):
+    rule = check("{calls: pay, with: {sum: {more_than: 100}}}", "pass_if_any: not a")
+    small, large = call("pay", sum=5), call("pay", sum=500)
+    assert verdicts(rule, agent([small, small]), agent([small, large])) == [PASS, FAIL]
+
+
 def test_a_cue_may_be_any_of_several(check):
     text = "questions: {a: {contains: human}, b: {contains: agent}, c: {calls: transfer}}\ncue: [a, b]\npass_if_any: c"
     runs = agent(call("transfer"), user="A human!"), agent("No.", user="An agent!"), agent("Hello.")

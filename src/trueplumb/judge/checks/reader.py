@@ -146,7 +146,10 @@ def _check(content: object, place: Place, path: Path) -> Check:
         )
 
     def entries(key: str) -> list[tuple[Clause, ...]]:
-        return [clauses(text, place.at(key, at)) for at, text in enumerate(getattr(written, key))]
+        ways = [clauses(text, place.at(key, at)) for at, text in enumerate(getattr(written, key))]
+        if key == "pass_if_any":
+            return ways
+        return [tuple(_of_each_call(own, questions) for own in way) for way in ways]
 
     if written.cue is not None:
         short = {"when": written.cue} if isinstance(written.cue, list) else written.cue
@@ -178,6 +181,16 @@ def _check(content: object, place: Place, path: Path) -> Check:
         fail_if=tuple(entries("fail_if")),
         pass_if_any=sum(entries("pass_if_any"), ()),
         never_called=tuple(written.never_called),
+    )
+
+
+def _of_each_call(clause: Clause, questions: dict[str, Asked]) -> Clause:
+    """Make `not NAME` true if any call lacks the conditions, so that a sound one hides no other."""
+    code = questions[clause.fact.question].code
+    if clause.wanted or not (code and code.kind == "calls" and code.calls) or code.condition:
+        return clause
+    return (
+        Clause(clause.fact._replace(option=EVERY), False) if code.calls.has_conditions else clause
     )
 
 
@@ -255,10 +268,6 @@ def _clause(text: str, questions: dict[str, Asked], place: Place) -> Clause:
         raise InputError(
             f"{place}: `in first` counts sentences. Add `per: sentence` to the question {name}."
         )
-    # One sound call must not hide an unsound one that was made beside it.
-    code = question.code
-    if negated and code and code.kind == "calls" and code.calls and not code.condition:
-        option = EVERY if code.calls.has_conditions else None
     return Clause(Fact(name, option or YES, int(first) if first else None), not negated)
 
 
