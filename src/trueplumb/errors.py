@@ -11,6 +11,10 @@ class InputError(TrueplumbError, ValueError):
     """A file or an array cannot be used as it is."""
 
 
+class EmptyError(InputError):
+    """A file holds no rows, and nothing that could be a broken one."""
+
+
 class UsageError(TrueplumbError, ValueError):
     """A flag or an argument has a value that makes no sense."""
 

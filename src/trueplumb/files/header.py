@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from trueplumb.errors import InputError
+from trueplumb.errors import EmptyError
 from trueplumb.files import limits, names
 from trueplumb.files.column import Column, as_number, name_key
 from trueplumb.files.labels import MISSING_WORDS, label_key, truth
@@ -67,7 +67,7 @@ def below_header(grid: Grid) -> tuple[list[str], str, Iterator[Row | SetAside]]:
     filled = (row for row in grid.rows() if any(map(str.strip, row.cells)))
     head = list(islice(filled, _HEAD_ROWS))
     if not head:
-        raise InputError(f"{grid.name}: there is nothing in it. Check that it was saved in full.")
+        raise EmptyError(f"{grid.name}: there is nothing in it. Check that it was saved in full.")
     limits.check_shape(grid.name, 1, max(len(row.cells) for row in head))
     start, has_header = _find_start(head)
     body, place = head[start + has_header :], f"{grid.unit} {head[start].line}"

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from trueplumb.errors import InputError
+from trueplumb.errors import EmptyError, InputError
 from trueplumb.files import arrays
 from trueplumb.files.delimited import read_delimited
 from trueplumb.files.encoding import UTF8
@@ -92,7 +92,7 @@ def _parse(file: File, sheet: str | None, unwrap: Unwrap = None) -> Grid | Recor
 def _no_rows(name: str, unit: str, unread: list[SetAside]) -> InputError:
     if unread:
         return InputError(f"{name}, {unit} {unread[0].line}: {unread[0].cause}. {unread[0].mend}")
-    return InputError(f"{name}: it has no rows. Check that it was saved in full.")
+    return EmptyError(f"{name}: it has no rows. Check that it was saved in full.")
 
 
 def _parquet_rows(file: File) -> Iterator[dict[str, Any]]:

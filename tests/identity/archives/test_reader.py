@@ -17,9 +17,9 @@ from tests.scripted import tickets
 from trueplumb.errors import InputError
 from trueplumb.identity import demo
 from trueplumb.identity.archives.reader import open_archive
-from trueplumb.identity.archives.windows import seconds_of
 from trueplumb.identity.options import Reading
 from trueplumb.identity.text.features import plain
+from trueplumb.traces.times import seconds_of
 
 SOME = records(texts()[:12])
 

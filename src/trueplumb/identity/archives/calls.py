@@ -19,6 +19,7 @@ from trueplumb.traces.fields import UnusableError, key_of, map_in
 from trueplumb.traces.log import FAILED, Call, Log, Place, versions_of
 from trueplumb.traces.messages import Said
 from trueplumb.traces.reader import TOOLS, calls_in, holds
+from trueplumb.traces.times import seconds_of
 
 _IN_MEMORY, _LENGTH_BYTES = 2**25, 8
 
@@ -60,7 +61,7 @@ def archive_of(
     kinds: list[str] = [log.settled(call).kind for call in labels]
     kind = "model" if survey.has_models else "application"
     start, end = windows.period_of(reading.window)
-    times = [windows.seconds_of(call.time) if call.time else None for call in labels]
+    times = [seconds_of(call.time) if call.time else None for call in labels]
     inside = [time is None or start <= time < end for time in times]
     kept = [own == kind and within for own, within in zip(kinds, inside, strict=True)]
     calls = list(compress(labels, kept))

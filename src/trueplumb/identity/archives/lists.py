@@ -7,9 +7,9 @@ from typing import Any
 from trueplumb.errors import InputError, UsageError
 from trueplumb.identity.archives.cells import draws_of, id_of, is_unknown_object, label_of
 from trueplumb.identity.archives.rows import Archive, Origin, Row
-from trueplumb.identity.archives.windows import is_day_first, seconds_of
 from trueplumb.identity.options import Reading
 from trueplumb.phrases import counted, listed, quoted
+from trueplumb.traces.times import is_day_first, seconds_of
 
 Column = Iterable[Any] | None
 

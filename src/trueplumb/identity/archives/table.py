@@ -30,6 +30,7 @@ from trueplumb.identity.options import Reading
 from trueplumb.phrases import counted, listed, quoted
 from trueplumb.spelling import named, spelled_for
 from trueplumb.traces.reader import unwrap
+from trueplumb.traces.times import is_day_first, seconds_of
 
 # The options that name a column.
 ROLES = ("response", "item", "group", "time", "kind")
@@ -143,7 +144,7 @@ def _find_columns(
         "route": chosen(None, *_ROUTE),
         "window": chosen(None, "window"),
     }
-    return columns, windows.is_day_first(stamps)
+    return columns, is_day_first(stamps)
 
 
 def _rows(
@@ -197,7 +198,7 @@ def _row(line: int, record: dict[str, Any], columns: _Columns, day_first: bool |
         cells.label_of(record.get(columns[role][0])) if columns[role] else None
         for role in ("cluster", "prompt", "time", "route", "window")
     )
-    seconds = windows.seconds_of(stamp, day_first=day_first) if stamp else None
+    seconds = seconds_of(stamp, day_first=day_first) if stamp else None
     time, window = stamp if seconds is None else seconds, window and windows.window_of(window)
     return Row(line, draws, item, cells.id_of(group), prompt, kinds, time, route, window)
 
