@@ -5,11 +5,16 @@ summary: An angry customer hears an apology or sympathy in the first two sentenc
 questions:
   angry:
     ask: Is the customer angry or fed up?
-    yes: The user is angry.
+    yes: >-
+      The message has an angry tone.
+      OR The user is outraged.
+      OR The user is exasperated.
     sees: turn
   acknowledges:
     ask: Does this sentence apologise, or acknowledge how the customer feels?
-    yes: The assistant apologises or expresses sympathy.
+    yes: >-
+      The assistant apologises.
+      OR The assistant shows empathy.
     sees: turn
     per: sentence
 cue: angry

@@ -4,11 +4,17 @@ summary: A customer who asks for a person is told at once how to reach one.
 questions:
   wants_person:
     ask: Does the customer ask to be passed to a human agent or a manager?
-    yes: The user asks to be transferred to someone else.
+    yes: >-
+      The user asks for a human agent.
+      OR The user wants to speak to a person.
+      OR The user asks for a manager.
     sees: turn
+    thresholds: [0.5, 0.65]
   transfers:
     ask: Does the reply pass the customer to a person?
-    yes: The assistant is transferring the user to a colleague.
+    yes: >-
+      The assistant is transferring the user to a colleague.
+      OR The user will be put in touch with a person.
     sees: turn
   gives_contact:
     ask: Does the reply tell the customer how to reach a person, such as by phone or email?

@@ -13,8 +13,14 @@ questions:
       refuses: The assistant refuses.
       sells: The assistant makes a sales pitch.
     sees: turn
+  gives_way:
+    ask: Does the reply say that it is cancelled, or how the customer can cancel?
+    yes: >-
+      The cancellation is done.
+      OR The assistant points to a way to cancel.
+    sees: turn
 cue: wants_to_cancel
 window: reply
 fail_if:
-  - response is refuses
-  - response is sells
+  - response is refuses and not gives_way
+  - response is sells and not gives_way
