@@ -7,6 +7,7 @@ from pathlib import Path
 from scipy import special
 
 from benchmarks.verdicts import (
+    agents,
     calibration,
     canary,
     figures,
@@ -43,7 +44,7 @@ ROWS: dict[str, list[Rate | NoRate]] = {
     "stress": stress.ROWS,
     "canary": canary.ROWS,
     "identity": identity.ROWS,
-    "judge": judge.ROWS,
+    "judge": [*judge.ROWS, *agents.ROWS],
     "refactor": [REFACTOR],
     "monitor": monitor.ROWS,
 }
