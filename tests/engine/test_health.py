@@ -8,8 +8,9 @@ import pytest
 
 from tests.scripted import DROP, Reply, jev, lasting, tickets
 from trueplumb.engine.retries import Attempts, Health, backoff
-from trueplumb.engine.statuses import asked_wait
+from trueplumb.engine.statuses import Judged, asked_wait
 from trueplumb.engine.workers import Posted
+from trueplumb.models.protocol import Endpoint
 from trueplumb.models.remote.keys import hidden
 
 pytestmark = pytest.mark.usefixtures("quick_retries")
@@ -221,3 +222,12 @@ def test_a_slow_paid_reply_is_waited_for_when_the_run_stops(server, ask, monkeyp
 @pytest.mark.parametrize("slash", ["/", "\\/", "\\\\/", "\\u002f", "\\\\u002F", "%2F", "&#47;"])
 def test_a_key_is_hidden_however_it_is_escaped(slash):
     assert hidden(f"a {KEY.replace('/', slash)} b", [KEY]) == "a [key] b"
+
+
+@pytest.mark.parametrize("works", [False, True])
+def test_one_unusable_reply_stops_only_a_model_that_has_answered_in_no_round(works):
+    health = Health("m", Endpoint("http://127.0.0.1:1"), 8, trusted=False, works=works)
+    posted = Posted._make([None] * len(Posted._fields))._replace(status=404, headers={})
+    judged = Judged("unusable", None, "not found", billable=False)
+    assert health.failed(Attempts(), (0, 0), posted, judged) is None
+    assert (health.stop is None) == works

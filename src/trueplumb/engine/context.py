@@ -50,6 +50,8 @@ class Context:
     watcher: Watcher
     since: int
     tickets: Iterator[int] = field(default_factory=itertools.count)
+    # The models that have answered in some round of this sitting.
+    working: set[str] = field(default_factory=set)
     advance: Advance = lambda *_: None
     hear: Callable[[Reply], None] = lambda _: None
     aside: bool = False

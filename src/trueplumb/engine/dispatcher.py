@@ -68,6 +68,7 @@ class Dispatcher:
             context.terms.concurrency,
             trusted=context.again,
             replaceable=context.replaceable,
+            works=name in context.working,
         )
         self._open: dict[int, tuple[_Call, int]] = {}
         self._waiting: list[tuple[float, int, _Call]] = []
@@ -200,6 +201,7 @@ class Dispatcher:
         reply = Reply(request, answers, facts)
         self._finish(call, reply, sound=not reply.errors)
         unread = [a.cause for a in answers.values() if a.failure == "unreadable"]
+        self._context.working.add(self._name)
         self._health.answered(unread[0] if len(unread) == len(answers) else None)
 
     def _billed(

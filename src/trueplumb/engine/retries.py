@@ -42,7 +42,8 @@ class Health:
 
     The `limit` on open requests halves on being throttled, and grows again by one at a time, more
     warily after each halving. A service that is `trusted` has been reached. One that is
-    `replaceable` has a next model in a chain, and is not waited for as long.
+    `replaceable` has a next model in a chain, and is not waited for as long. One that `works` has
+    answered, perhaps in an earlier round.
     """
 
     def __init__(
@@ -53,9 +54,10 @@ class Health:
         *,
         trusted: bool,
         replaceable: bool = False,
+        works: bool = False,
     ) -> None:
         self._name, self._endpoint, self._trusted = name, endpoint, trusted
-        self._replaceable = replaceable
+        self._replaceable, self._works = replaceable, works
         self._throttled_since: float | None = None
         self.stop: StoppedError | None = None
         self.answered_at: float | None = None
@@ -66,7 +68,7 @@ class Health:
 
     def answered(self, unreadable: str | None) -> None:
         """Count a reply, with the cause if none of it could be read."""
-        self._calm += 1
+        self._calm, self._works = self._calm + 1, True
         if self._calm >= max(self._calm_needed, self.limit):
             self.limit, self._calm = min(self.limit + 1, self._concurrency), 0
         self._crowd = max(min(self._crowd, _MOST_CROWDED) - 1, 0)
@@ -75,7 +77,7 @@ class Health:
 
     def misread(self, cause: str) -> None:
         """Count a reply which shows that no request can succeed."""
-        if self.answered_at is None:
+        if not self._works:
             self.stop = MisreadError(f"{self._name}: {cause}.")
 
     def count(self, error: str | None, kind: type[ModelDownError] = ModelDownError) -> None:
@@ -101,7 +103,7 @@ class Health:
             attempts.faults += 1
         again = meaning in ("retry", "throttled") and attempts.faults <= self._endpoint.retries
         again = again and attempts.passed_over < _MOST_PASSED_OVER
-        works = self.answered_at is not None
+        works = self._works
         if meaning == "no_access" or (meaning == "forbidden" and not (works or self._trusted)):
             self.stop = self.stop or self._without_access(cause)
             # A forbidden row goes last on resume, in case it is its text that is forbidden.
