@@ -2,7 +2,8 @@
 
     python -m benchmarks.monitor.speed [IDS ...]
 
-IDS is any of counted, random and none. It takes about three minutes, and 2 GB of disk.
+IDS is any of counted, random, none and jsonl, which is counted ids in JSON Lines. It takes about
+five minutes, and 2 GB of disk.
 """
 
 import sys
@@ -26,7 +27,7 @@ def log(start, rows, ids):
     frame = pl.DataFrame(
         {"region": REGIONS[rng.integers(4, size=rows)], "p": p, "label": (rng.random(rows) < p) * 1}
     )
-    if ids == "counted":
+    if ids in ("counted", "jsonl"):
         return frame.with_columns(id=pl.int_range(start, start + rows))
     words = rng.integers(2**62, size=rows)
     return (
@@ -52,10 +53,13 @@ def measured(folder, ids):
                 rows.select("id", "label").write_csv(folder / "late.csv")
         return min(own.processor_seconds for own in costs[1:])
 
-    with (folder / "history.csv").open("wb") as file:
+    with (folder / "history").open("wb") as file:
         for start in range(0, HISTORY, PART):
-            log(start, PART, ids).write_csv(file, include_header=not start)
-    whole = call("long", "history.csv")
+            if ids == "jsonl":
+                log(start, PART, ids).write_ndjson(file)
+            else:
+                log(start, PART, ids).write_csv(file, include_header=not start)
+    whole = call("long", "history")
     return whole, days("short"), days("long")
 
 
@@ -63,9 +67,9 @@ def main(*kinds):
     fit = log(10**9, 5_000, "none")
     policy = calibration.policy_of(calibration.measure(fit["p"], fit["label"], max_error=0.05))
     columns = ["seconds", "processor seconds", "peak MiB", "a day, at first", "a day, after them"]
-    header("Ten million rows of CSV in four slices; ids", columns)
+    header("Ten million rows in four slices; ids", columns)
     met = []
-    for ids in kinds or ("counted", "random", "none"):
+    for ids in kinds or ("counted", "random", "none", "jsonl"):
         with tempfile.TemporaryDirectory() as folder:
             Path(folder, "policy.json").write_text(policy.to_json())
             whole, early, late = measured(Path(folder), ids)

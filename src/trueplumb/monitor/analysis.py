@@ -1,7 +1,8 @@
 """From a snapshot of a watch to its verdicts.
 
 FAILS is an alarm. HOLDS needs no alarm and more: the latest rows must show the limit to be kept,
-with every missing label at its worst. The log and the audit each get half of alpha for that.
+with every missing label at its worst. The log and the audit each get half of alpha for that. A
+good past must not outvote a bad present, so the newest rows can withhold it by themselves.
 """
 
 from typing import Any
@@ -49,26 +50,31 @@ def _claim(state: ClaimState, alpha: float, margin: float) -> Finding:
         lately = stated(upper_bound(window.worst_lately, alpha=level))
         if window.rate is not None and window.unlabelled <= _FEW_MISSING * window.rows:
             value = stated(window.rate)
+    allowed, gaps = stated(state.limit) + margin, list(state.gaps)
+    passing = [own for own, top in zip(state.windows, highs, strict=True) if 1 > top <= allowed]
+    if state.newest > allowed:
+        gaps.append("rising")
+    elif passing and all(own.newest > allowed for own in passing):
+        gaps.append("unknown_lately")
     details = ClaimDetails(
         **figures,
         limit=state.limit,
         margin=margin,
         worst_lately=lately,
-        gaps=state.gaps,
+        gaps=gaps,
         alarm=state.alarm,
         trail=state.trail,
     )
-    is_shown = high < 1 and high <= stated(state.limit) + margin
     return Finding(
         id=state.kind,
         scope=state.scope,
         value=value,
         n=window.rows if window else 0,
         interval=interval,
-        verdict=verdict_of(holds=is_shown, fails=state.alarm is not None, unseen=state.gaps),
+        verdict=verdict_of(holds=bool(passing), fails=state.alarm is not None, unseen=gaps),
         alpha=alpha,
         gates=state.gates or state.alarm is not None,
-        unseen=tuple(state.gaps),
+        unseen=tuple(gaps),
         details=details.model_dump(),
     )
 

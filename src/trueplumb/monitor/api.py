@@ -152,8 +152,8 @@ def _without_none(given: Mapping[str, Any]) -> dict[str, Any]:
 def _batch(source: Any, labels: Any, given: dict[str, Any]) -> dict[str, Any]:
     """Gather any arrays as the columns of one table, and name each in the option that it was."""
     given, arrays = _without_none(given), dict[str, Any]()
-    if source is None and "confidence" not in given:
-        raise UsageError("Give probabilities, a table, or confidence=.")
+    if source is None and given.keys().isdisjoint({"confidence", "correct", "predicted"}):
+        raise UsageError("Give probabilities, a table, confidence= or correct=.")
     if given.get("group") is False:
         given["no_group"] = not given.pop("group")
     if _is_path(labels) and os.path.isfile(labels):  # noqa: PTH113

@@ -5,7 +5,7 @@ from typing import Literal
 from trueplumb.evidence.findings import Details
 
 Source = Literal["log", "sample"]
-Gap = Literal["no_rows", "reused", "unsliced", "rising", "stale", "not_random"]
+Gap = Literal["no_rows", "reused", "unsliced", "rising", "unknown_lately", "stale", "not_random"]
 
 
 class Alarm(Details):

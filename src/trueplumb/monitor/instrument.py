@@ -53,7 +53,7 @@ class MonitorInstrument(Instrument[MonitorOptions]):
             Watch(options, options.state or options.results / _WATCHES, keep=keep)
         ) as watch:
             snapshot = watch.look(options)
-        if not (snapshot.rows or options.labels or options.restart):
+        if not (snapshot.rows or options.files or options.labels or options.restart):
             raise UsageError(
                 "There is no watch of this policy yet. Give a log of its predictions, and the "
                 f"policy with {named('policy')}."

@@ -150,8 +150,9 @@ def _of_any_layout(
     request.notes.append(read := listed(used, most=5))
     if ((rows.type == QUESTION_TYPES.index("noul")) != yes_no).any() or (rows.kind == _BARE).any():
         raise table.error(
-            f"it is not laid out as the rows that made the policy: it has {read}. Give "
-            f"the same columns, or name the probabilities with {named('probability')}."
+            f"it is not laid out as the rows that made the policy: it has "
+            f"{read or 'no probabilities'}. Give the same columns, or name the probabilities with "
+            f"{named('probability')}."
         )
     at = np.searchsorted(table.lines, rows.line)
     part = of_predictions(rule, rows, slices and slices.take(at))

@@ -13,7 +13,7 @@ from trueplumb.files.column import Column, name_key
 from trueplumb.files.labels import label_key
 from trueplumb.files.table import Table
 from trueplumb.monitor.logs.keys import keys_of, mixed
-from trueplumb.monitor.logs.times import seconds_of
+from trueplumb.monitor.logs.times import seconds_in
 from trueplumb.monitor.options import NONE, MonitorOptions
 from trueplumb.monitor.watch.record import ABSENT, Record, Rows
 from trueplumb.phrases import quoted
@@ -61,7 +61,7 @@ class Context:
     def of(cls, table: Table, record: Record, options: MonitorOptions, notes: list[str]) -> Self:
         """Find them."""
         terms, times = record.terms, [c for key in _TIMES for c in table.columns if c.key == key]
-        time = next((c for c in times if np.isfinite(seconds_of(c.sample)).any()), None)
+        time = next((c for c in times if np.isfinite(seconds_in(c.sample)).any()), None)
         if options.time is not None:
             time = None if options.time == NONE else table.column(options.time)
         elif time is None and times and times[0].key != "time":
@@ -91,7 +91,7 @@ class Context:
 
     def fill(self, rows: Rows, table: Table, record: Record, notes: list[str]) -> None:
         """Write the rows' times, weights and slices."""
-        rows["time"] = np.nan if self.time is None else seconds_of(self.time)
+        rows["time"] = np.nan if self.time is None else seconds_in(self.time)
         rows["weight"] = 1 if self.weight is None else _weights(table, self.weight, notes)
         for at, (title, column) in enumerate(zip(record.columns, self.slices, strict=True)):
             rows["slice"][:, at] = ABSENT if column is None else _slices(column, title, record)

@@ -5,16 +5,19 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from trueplumb import policy
 from trueplumb.errors import InputError, TrueplumbError, UsageError
 from trueplumb.files import names
+from trueplumb.files.column import Column
 from trueplumb.files.table import Reading, Sieve, Table
 from trueplumb.monitor.logs.context import Context
 from trueplumb.monitor.logs.keys import digest_of_rows
 from trueplumb.monitor.logs.labels import Labels, labels_in
 from trueplumb.monitor.options import NONE, MonitorOptions
 from trueplumb.monitor.watch.record import (
+    CERTAIN,
     MOST_MEMBERS,
     OTHER,
     UNKNOWN,
@@ -89,6 +92,12 @@ def piece_of(table: Table, record: Record, options: MonitorOptions, notes: list[
     if record.content is None:
         record.content = _content_like(bare, hints, record.terms)
         record.require_a_promise()
+    if not record.has_probabilities:
+        bare, hints = _as_certain(bare, hints, record)
+        notes.append(
+            "No probabilities are read, so the error alone is watched. If the logs have some, "
+            f"name them with {named('probability')}, and say {named('restart', True)}."
+        )
     request = Request(record.content, hints)
     rows = np.zeros(len(table), record.dtype)
     decisions = _decided(request, bare)
@@ -109,7 +118,10 @@ def piece_of(table: Table, record: Record, options: MonitorOptions, notes: list[
     require_answers(table, rows, labels)
     where = f"true labels in {listed(map(quoted, labels.columns), most=3)}"
     roles = {"ids": context.id, "times": context.time}
-    read = [*request.notes, where if labels.columns else "no true labels"]
+    read = [
+        *(request.notes if record.has_probabilities else ()),
+        where if labels.columns else "no true labels",
+    ]
     read += [f"{role} in {quoted(c.name)}" for role, c in roles.items() if c is not None]
     notes.append(f"Read as {table.form}: {'; '.join(dict.fromkeys(read))}.")
     is_early = record.rows < _EARLY_ROWS + 2 * record.rules[0]["rows"]
@@ -137,6 +149,27 @@ def _without(table: Table, context: Context, hints: Hints, record: Record) -> Ta
         c for c in context.columns if c not in needed and c.key not in names.PREDICTED | names.TYPE
     ]
     return without_weights(replace(table, columns=[c for c in table.columns if c not in spare]))
+
+
+def _as_certain(table: Table, hints: Hints, record: Record) -> tuple[Table, Hints]:
+    if hints.probability or hints.scale:
+        raise UsageError(
+            "This watch began with logs that had no probabilities. To watch them too, start a "
+            f"new one with {named('restart', True)}."
+        )
+    roles = find_roles(table, hints)
+    made = (record.content or {})["input"]["answer"]
+    answers = roles.predicted or (table.find(made) if made else None)
+    if answers is roles.correct is None and made:
+        raise table.error(f"it lacks the answers, which earlier logs had in {quoted(made)}.")
+    certain = Column(CERTAIN, pl.ones(len(table), eager=True))
+    kept = [
+        c for c in table.columns if c in (answers, roles.gold, roles.correct) or not c.fractional
+    ]
+    hints = replace(
+        hints, probability=(CERTAIN,), of_answer=True, predicted=answers and answers.name
+    )
+    return replace(table, columns=[*kept, certain]), hints
 
 
 def _decided(request: Request, table: Table) -> Decisions:
@@ -238,17 +271,23 @@ def _content_like(table: Table, hints: Hints, terms: Terms) -> dict[str, Any]:
         **{"needs_distribution": False, "least": SMALLEST, "grid": None},
         **{"rows": 0, "fingerprint": "", "landmarks": []},
     }
-    if hints.of_answer:
-        made = {
-            "columns": list(hints.probability),
-            "answer": hints.predicted,
-            "scale": hints.scale or "probability",
-        }
+
+    def of_one_rule(*columns: str, answer: str | None) -> dict[str, Any]:
+        made = {"columns": list(columns), "answer": answer, "scale": hints.scale or "probability"}
         return {"format": policy.FORMAT, "input": made, "rules": [rule]}
+
+    if hints.of_answer:
+        return of_one_rule(*hints.probability, answer=hints.predicted)
     rows, reading = _recognised(table.take(np.arange(min(len(table), _ROWS_TO_RECOGNISE))), hints)
     if np.isnan(rows.probability).all():
+        roles = find_roles(table, hints)
+        needs_some = hints.probability or terms.threshold or terms.tolerance is not None
+        if terms.max_error and not needs_some and (roles.predicted or roles.correct):
+            return of_one_rule(CERTAIN, answer=roles.predicted and roles.predicted.name)
+        hint = "" if needs_some else f" With {named('max_error')}, answers and labels are enough."
         raise table.error(
-            f"no probabilities were found. {table.listing()} Name them with {named('probability')}."
+            f"no probabilities were found. {table.listing()} Name them with "
+            f"{named('probability')}.{hint}"
         )
     rules = [
         rule | {"type": "noul", "classes": [f"not {n}", n], "label": n} for n in labels_of(rows)

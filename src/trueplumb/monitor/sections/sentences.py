@@ -175,12 +175,13 @@ def _figures(claim: Finding, details: ClaimDetails) -> list[str]:
 def _gap(gap: Gap, claim: Finding) -> str:
     kind = _ROWS.get(claim.id, "that it is about")
     return {
-        "no_rows": f"The latest rows hold none {kind} that could tell.",
+        "no_rows": f"The latest rows hold no labelled ones {kind}.",
         "reused": "These rows made the policy, so they can refute it and never confirm it.",
         "unsliced": "The policy makes its promise for each slice of a column that some logs lack.",
         "rising": "The newest rows look worse than the limit, though not yet enough for an alarm.",
+        "unknown_lately": "Too many of the newest rows have no label or no usable prediction.",
         "stale": "The newest rows have had no labels for much longer than is usual.",
-        "not_random": "The labels are no random sample: some decisions get far more than others.",
+        "not_random": "The labels are no random sample: some kinds of row get far more of them.",
     }[gap]
 
 
@@ -217,7 +218,7 @@ def _overall(head: Finding, rest: list[Finding], watch: WatchDetails) -> Finding
 
 def _next_step(claim: Finding, watch: WatchDetails) -> str:
     details = ClaimDetails.of(claim)
-    steps = []
+    steps, rate = [], 1 - details.limit if claim.id in AT_LEAST else details.limit
     if details.unlabelled and claim.value is None:
         steps.append(
             "The rows that have labels may have been picked by their outcome, or by being "
@@ -241,11 +242,15 @@ def _next_step(claim: Finding, watch: WatchDetails) -> str:
         steps.append(
             f"If the labels of the newest rows are not due yet, say {named('lag', watch.awaited)}."
         )
+    if details.unusable > rate * claim.n / 2 or (
+        details.unusable and "unknown_lately" in details.gaps
+    ):
+        steps.append("Find out why the log has rows with no usable prediction.")
     if not steps and not details.gaps and claim.interval and claim.value is not None:
         low, high = claim.interval
         short = details.limit - low if claim.id in AT_LEAST else high - details.limit
         steps.append("More rows will narrow that, slowly if the truth is near the limit.")
-        if short < (1 - details.limit if claim.id in AT_LEAST else details.limit):
+        if short < rate:
             margin = named("margin", float(at_most(short)))
             steps.append(f"To pass what they show now, say {margin}.")
     return " ".join(steps)

@@ -42,6 +42,9 @@ _LEAST_ODDS, _LEAST_GAP_STAKE = 0.05, 0.04
 _FOR_CALIBRATION, _FOR_SLICES = 0.2, 0.5
 # Half of a column's share goes to its first so many slices, and some is left for any later one.
 _FIRST_SLICES = 8
+# The newest rows may hold so many bad ones more than a limit allows, and one more for each e-fold
+# of the claims. A rate of four fifths of the limit goes beyond that on about 1 look in 30.
+_SLACK = 7
 
 
 class Claim(NamedTuple):
@@ -128,11 +131,24 @@ class Outcomes:
             total = np.abs(np.bincount(self._bins, middle)).sum() + reach.sum()
             # These moments bound those of every choice of signs, so one bound covers them all.
             return Moments.of(-most, size, self.cap)._replace(part=float(total))
-        part = (self.counts != 0) & (self.bad != 0)
-        size = part | (self.counts > 0)
-        return Moments.of(
-            self._by_unit(part * self.weight), self._by_unit(size * self.weight), self.cap
+        part, size = self._at_worst()
+        return Moments.of(self._by_unit(part[0]), self._by_unit(size), self.cap)
+
+    def newest(self, claims: int, *, at_worst: bool) -> float:
+        """Return the least limit that every stretch up to the last row keeps, with some slack."""
+        part, size = (
+            own[..., ::-1].cumsum(axis=-1)
+            for own in (self._at_worst() if at_worst else self.best())
         )
+        slack = (_SLACK + np.log(claims)) * self.cap * (1 + self.is_gap)
+        return float(((part - slack).clip(0) / size.clip(1e-30)).max(initial=0))
+
+    def _at_worst(self) -> tuple[Floats, Floats]:
+        if self.is_gap:
+            signs, middle, reach = _SIGNS[:, self._bins], *self._gaps()
+            return signs * middle + reach, self.weight
+        part = (self.counts != 0) & (self.bad != 0)
+        return (part * self.weight)[None], (part | (self.counts > 0)) * self.weight
 
     def good(self) -> Moments:
         """Sum up the good rows at their most, for a bound from below."""
@@ -177,10 +193,15 @@ class Outcomes:
         return middle * self.weight, reach * self.weight
 
 
-def claims_in(record: Record, rows: Rows) -> Iterator[tuple[Claim, Outcomes]]:
+def claims_in(
+    record: Record, rows: Rows, *, are_drawn: bool = True
+) -> Iterator[tuple[Claim, Outcomes]]:
     """Yield each promise on all the rows, and then on each slice that has some."""
     for number in range(len(record.promises)):
-        yield Claim(number), (whole := outcomes_of(record, Claim(number), rows))
+        yield (
+            Claim(number),
+            (whole := outcomes_of(record, Claim(number), rows, are_drawn=are_drawn)),
+        )
         for column in range(len(record.columns)):
             codes = rows["slice"][whole.at, column]
             for code in np.flatnonzero(np.bincount(codes[codes >= 0])).tolist():
@@ -192,13 +213,16 @@ def _within(codes: Amounts, code: int) -> Bools:
     return np.asarray((codes == code) | (codes == UNKNOWN))
 
 
-def outcomes_of(record: Record, claim: Claim, rows: Rows) -> Outcomes:
-    """Return what some kept rows add to one claim."""
+def outcomes_of(record: Record, claim: Claim, rows: Rows, *, are_drawn: bool = True) -> Outcomes:
+    """Return what some kept rows add to one claim.
+
+    Where labels are random, a row is drawn for those rules alone that it has a label for.
+    """
     promise = record.promises[claim.promise]
     use = rows["use"][:, promise.rule]
     pool, counts, bad = _judged(promise, record.rules[promise.rule], rows)
     pool = (pool & (use != OTHER)) | (lost := use == UNUSABLE)
-    if record.terms.random_labels and len(record.rules) > 1:
+    if are_drawn and record.terms.random_labels and len(record.rules) > 1:
         pool &= rows["right"][:, promise.rule] >= 0
     if claim.column >= 0:
         pool &= _within(rows["slice"][:, claim.column], claim.slice)

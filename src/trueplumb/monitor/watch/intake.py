@@ -2,12 +2,13 @@
 
 import json
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from trueplumb.errors import UsageError
+from trueplumb.errors import EmptyError, UsageError
 from trueplumb.files import names
 from trueplumb.files.column import Column
 from trueplumb.files.table import Table
@@ -25,7 +26,7 @@ from trueplumb.phrases import counted, quoted
 from trueplumb.predictions.declarations import identifier
 from trueplumb.predictions.hints import Hints
 from trueplumb.predictions.label_file import with_gold_file
-from trueplumb.predictions.roles import holds_labels
+from trueplumb.predictions.roles import find_roles, holds_labels
 from trueplumb.spelling import named
 from trueplumb.stats.arrays import Amounts, Ints
 
@@ -56,11 +57,12 @@ class Intake:
     def add_all(self) -> None:
         """Take the files that the options name."""
         options = self._options
-        late = [table for source in options.labels for table in label_tables_of(source)]
+        late = [t for source in options.labels for t in self._any(label_tables_of(source))]
+        bare = []
         for source in options.files:
-            for table in tables_of(source, self._record, options):
+            for table in self._any(tables_of(source, self._record, options)):
                 if self._holds_labels_alone(table):
-                    late.append(table)
+                    bare.append(table)
                 elif len(options.files) == len(late) == 1 and self._go_by_position(table, late[0]):
                     joined, title = with_gold_file(table, labels := late.pop())
                     role = (
@@ -69,6 +71,11 @@ class Intake:
                     self._add(joined, options.model_copy(update={role: title}))
                 else:
                     self._add(table, options)
+        for table in bare:
+            if self._is_a_log(table):
+                self._add(table, options)
+            else:
+                late.append(table)
         for table in late:
             self._add_labels(table)
         self._draw.finish()
@@ -76,6 +83,24 @@ class Intake:
             if n := self._tally[key]:
                 words = {"rows": counted(n, "row"), "count": counted(n, "label")}
                 self.notes.append(text.format(**words, labels=named("labels")))
+
+    def _any(self, tables: Iterator[Table]) -> Iterator[Table]:
+        """A day may have no traffic, and no labels."""
+        try:
+            yield from tables
+        except EmptyError as error:
+            if self._options.strict:
+                raise
+            self.notes.append(f"{error} Nothing was added from it.")
+
+    def _is_a_log(self, table: Table) -> bool:
+        """Where logs hold no probabilities, one looks like labels, but for any answers."""
+        record = self._record
+        if table.find(ROW) or (record.content and record.has_probabilities):
+            return False
+        roles = find_roles(table, hints_for(table, self._options, []))
+        answers = record.content and record.content["input"]["answer"]
+        return bool(roles.predicted or (table.find(answers) if answers else roles.correct))
 
     def _holds_labels_alone(self, table: Table) -> bool:
         if table.tool or table.find(ROW):

@@ -32,6 +32,8 @@ NO, REVIEW, YES = range(3)
 MOST_MEMBERS = 16
 # These promise a least share of good rows, and the others a largest share of bad ones.
 AT_LEAST = ("precision", "recall", "coverage")
+# In a watch of logs with no probabilities, each row gets a 1 in a column of this name.
+CERTAIN = "trueplumb:certain"
 _FLAG_LIMITS: dict[Kind, str] = {
     "precision": "min_precision",
     "recall": "min_recall",
@@ -126,6 +128,11 @@ class Record(Stored):
         """The policy's rules."""
         return list(self.content["rules"]) if self.content else []
 
+    @property
+    def has_probabilities(self) -> bool:
+        """Whether its logs give any. If not, it watches the error alone."""
+        return CERTAIN not in (self.content or {}).get("input", policy.NO_INPUT)["columns"]
+
     @cached_property
     def columns(self) -> list[str]:
         """The columns whose slices are watched: the policy's, and then the user's."""
@@ -141,7 +148,7 @@ class Record(Stored):
         each = enumerate(self.rules)
         promises = [own for at, rule in each for own in _promises(rule, at, self.terms.max_error)]
         tolerance = TOLERANCE if self.terms.tolerance is None else self.terms.tolerance
-        watched = range(len(self.rules) if self.terms.calibration else 0)
+        watched = range(len(self.rules) if self.terms.calibration and self.has_probabilities else 0)
         return [*promises, *(Promise("calibration", tolerance, at) for at in watched)]
 
     @cached_property

@@ -86,11 +86,12 @@ def _compared(
 
     # Each decile is a kind of its own, so that a move either way from a common value shows.
     ends = np.unique(np.quantile(confidence_of(first), np.arange(1, 10) / 10, method="lower"))
-    yield of_mean(
-        "confidence_shift",
-        confidence_of,
-        lambda p: ends.searchsorted(p) + ends.searchsorted(p, "right"),
-    )
+    if record.has_probabilities:
+        yield of_mean(
+            "confidence_shift",
+            confidence_of,
+            lambda p: ends.searchsorted(p) + ends.searchsorted(p, "right"),
+        )
     if acted_on(first, record) is not None:
         yield of_mean(
             "automated_shift", lambda rows: np.asarray(acted_on(rows, record)), np.asarray

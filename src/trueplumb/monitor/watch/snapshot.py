@@ -3,30 +3,27 @@
 import numpy as np
 from pydantic import BaseModel
 
-from trueplumb import policy
 from trueplumb.evidence.findings import Finding
 from trueplumb.evidence.formats import Stored
 from trueplumb.monitor.findings import Alarm, Earlier, Gap, Source, Trail, WatchDetails
 from trueplumb.monitor.options import MonitorOptions
-from trueplumb.monitor.watch import shifts, timeline
+from trueplumb.monitor.watch import sample, shifts, timeline
 from trueplumb.monitor.watch.audit import lacks_label, sheet_rows
 from trueplumb.monitor.watch.claims import Claim, Outcomes, claims_in
 from trueplumb.monitor.watch.evidence import weigh
 from trueplumb.monitor.watch.record import ABSENT, UNUSABLE, Kind, Record, Rows
 from trueplumb.monitor.watch.store import BLOCK, LOG, SAMPLE, Store, picked
-from trueplumb.stats.sequential.change import onset
 from trueplumb.stats.sequential.ratio import Moments
 
-_LATELY, _RISING_ROWS = 500, 4_000
-# No pass is given while the newest rows are so much likelier under a broken promise.
-_RISING_ODDS = 100
+_LATELY = 500
 _MOST_TRAILS, _MOST_DATED = 4, 20
-# Labels are not random if they favour one decision by so many standard errors.
-_UNEVEN_LABELS = 5
 
 
 class Window(BaseModel):
-    """What the rows `first` to `last` of the log or of the sample add to one claim."""
+    """What the rows `first` to `last` of the log or of the sample add to one claim.
+
+    `newest` is the least limit that the last of them keep, with missing labels at their worst.
+    """
 
     source: Source
     first: int
@@ -39,16 +36,21 @@ class Window(BaseModel):
     good: Moments
     lately: int
     worst_lately: Moments
+    newest: float = 0.0
 
 
 class ClaimState(BaseModel):
-    """One claim. It `gates` unless it is calibration that nobody asked for."""
+    """One claim. It `gates` unless it is calibration that nobody asked for.
+
+    `newest` is the least limit that the very last rows keep, with missing labels at their best.
+    """
 
     kind: Kind
     limit: float
     scope: dict[str, str]
     gates: bool
     windows: list[Window] = []
+    newest: float = 0.0
     gaps: list[Gap] = []
     alarm: Alarm | None = None
     trail: Trail | None = None
@@ -92,7 +94,7 @@ def snapshot_of(
         to_label=max(len(sheet) - 1, 0),
         awaited=0 if newest is None else _awaited(newest),
         random_labels=record.terms.random_labels,
-        traffic=None if lookout is None else lookout.traffic(),
+        traffic=lookout.traffic() if lookout and record.has_probabilities else None,
         others=others,
         notes=list(dict.fromkeys(notes)),
     )
@@ -115,26 +117,29 @@ def _claims(store: Store, options: MonitorOptions, lookout: timeline.Timeline) -
     def state_of(claim: Claim) -> ClaimState:
         return states.get(claim) or states.setdefault(claim, _state(record, claim))
 
+    count = len(record.promises) * (1 + sum(map(len, record.slices.values())))
     for stream in (SAMPLE,) if record.terms.random_labels else (LOG, SAMPLE):
         rows, places = _window(store, stream, options)
+        source: Source = "log" if stream == LOG else "sample"
         for claim, outcomes in claims_in(record, rows) if len(rows) else ():
             if (outcomes.counts != 0).any() and outcomes.cap:
-                own = _summed(outcomes, rows, places, "log" if stream == LOG else "sample")
+                own = _summed(outcomes, rows, places, source, count)
                 state_of(claim).windows.append(own)
                 if record.terms.random_labels and _is_stale(places[outcomes.at], record, options):
                     state_of(claim).gaps += ["stale"] if claim.column < 0 else []
-        newest = store.read(stream, max((n := store.length(stream)) - _RISING_ROWS, 0), n)
+        n = store.length(stream)
+        newest = store.read(stream, max(n - min(options.window, BLOCK), 0), n)
         for claim, outcomes in claims_in(record, newest) if n else ():
-            if claim in states and _is_rising(outcomes, len(states)):
-                states[claim].gaps.append("rising")
+            if state := states.get(claim):
+                state.newest = max(state.newest, outcomes.newest(count, at_worst=False))
     for claim, alarm in timeline.alarms_of(store, _MOST_DATED).items():
         state_of(claim).alarm = alarm
-    _add_gaps(store, options, states)
+    unlabelled = _check_against_the_log(store, options, states)
     # A slice or a class that the rows never bear on needs no evidence.
     kept = {
         claim: state
         for claim, state in sorted(states.items())
-        if state.windows or state.alarm or _is_whole(record, claim)
+        if state.windows or state.alarm or _is_whole(record, claim) or claim in unlabelled
     }
     by_need = sorted(kept, key=lambda c: (not kept[c].alarm, c.column >= 0, not kept[c].gates))
     for claim in by_need[:_MOST_TRAILS]:
@@ -187,7 +192,9 @@ def _window(store: Store, stream: int, options: MonitorOptions) -> tuple[Rows, n
     return rows, rows["link"]
 
 
-def _summed(outcomes: Outcomes, rows: Rows, places: np.ndarray, source: Source) -> Window:
+def _summed(
+    outcomes: Outcomes, rows: Rows, places: np.ndarray, source: Source, claims: int
+) -> Window:
     counted = outcomes.take(np.flatnonzero(outcomes.counts != 0))
     known, lately = counted.take(~counted.is_open), counted.take(slice(-_LATELY, None))
     unusable = int((rows["use"][counted.at, outcomes.promise.rule] == UNUSABLE).sum())
@@ -204,14 +211,8 @@ def _summed(outcomes: Outcomes, rows: Rows, places: np.ndarray, source: Source) 
         good=outcomes.good(),
         lately=lately.at.size,
         worst_lately=lately.worst()._replace(cap=outcomes.cap),
+        newest=outcomes.newest(claims, at_worst=True),
     )
-
-
-def _is_rising(outcomes: Outcomes, claims: int) -> bool:
-    if not outcomes.cap:
-        return False
-    likeliest = onset(outcomes.payoffs(outcomes.cap), outcomes.stakes)
-    return bool(likeliest.log_ratio > np.log(_RISING_ODDS * claims))
 
 
 def _is_stale(places: np.ndarray, record: Record, options: MonitorOptions) -> bool:
@@ -220,31 +221,27 @@ def _is_stale(places: np.ndarray, record: Record, options: MonitorOptions) -> bo
     return bool(record.rows - options.lag - 1 - places.max() > 2 * gaps.max() + 20 * gaps.mean())
 
 
-def _add_gaps(store: Store, options: MonitorOptions, states: dict[Claim, ClaimState]) -> None:
-    record = store.record
+def _check_against_the_log(
+    store: Store, options: MonitorOptions, states: dict[Claim, ClaimState]
+) -> set[Claim]:
+    """Note what the windows leave out, and return the slices that have rows and no label."""
+    record, unlabelled = store.record, set()
     due = max(record.rows - options.lag, 0)
     rows = store.read(LOG, max(due - min(options.window, 4 * BLOCK), 0), due)
+    each = claims_in(record, rows, are_drawn=False) if record.terms.random_labels else ()
+    for claim, outcomes in each:
+        state = states.setdefault(claim, _state(record, claim))
+        for own in state.windows:
+            own.worst = sample.with_unusable(own.worst, outcomes, rows)
+            own.unusable = int((rows["use"][outcomes.at, outcomes.promise.rule] == UNUSABLE).sum())
+        if sample.is_uneven(record, claim, outcomes, rows):
+            state.gaps.append("not_random")
+        if claim.column >= 0 and outcomes.at.size and outcomes.is_open.all():
+            unlabelled.add(claim)
     is_unsliced = bool((rows["slice"] == ABSENT).any())
-    is_uneven = record.terms.random_labels and _favours_a_decision(rows, record)
     for claim, state in states.items():
         if not state.windows:
             state.gaps.append("reused" if record.reused_to >= due > 0 else "no_rows")
         if is_unsliced and claim.column < 0 and state.kind != "calibration":
             state.gaps.append("unsliced")
-        # These two are about the rows of one decision, however many of the others have labels.
-        if is_uneven and state.kind not in ("error", "precision"):
-            state.gaps.append("not_random")
-        state.gaps = list(dict.fromkeys(state.gaps))
-
-
-def _favours_a_decision(rows: Rows, record: Record) -> bool:
-    labelled = ~lacks_label(rows)
-    decisions = [rows["act"].all(axis=1)]
-    if any("flag" in rule and not policy.flags_each_class(rule) for rule in record.rules):
-        decisions.append(rows["flag"].any(axis=(1, 2)))
-    for side in decisions:
-        if side.any() and not side.all():
-            spread = labelled.var() * (1 / side.sum() + 1 / (~side).sum())
-            if (labelled[side].mean() - labelled[~side].mean()) ** 2 > _UNEVEN_LABELS**2 * spread:
-                return True
-    return False
+    return unlabelled

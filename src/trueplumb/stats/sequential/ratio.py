@@ -9,10 +9,11 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from trueplumb.stats.arrays import Floats
+from trueplumb.stats.sequential.betting import Stakes, last_refuted
 
-_STAKES = np.geomspace(0.001, 0.9, 14)
-_PENALTIES = -np.log1p(-_STAKES) - _STAKES
-_GRID, _ROUNDS = 33, 4
+_STAKES = Stakes(np.geomspace(0.001, 0.9, 14), np.full(14, 1 / 14))
+# The bounds that are tried first, as shares of the way from the ratio that was seen to 1.
+_TRIED = np.geomspace(1, 1e-7, 200)
 
 
 class Moments(NamedTuple):
@@ -40,18 +41,18 @@ def upper_bound(sums: Moments, *, alpha: float) -> float:
     if sums.size <= 0:
         return 1.0
     part, size = sums.part / sums.cap, sums.size / sums.cap
-    low, high = min(max(part / size, 0.0), 1.0), 1.0
-    for _ in range(_ROUNDS):
-        ratio = np.linspace(low, high, _GRID)[:, None]
+    stakes = _STAKES.sizes[:, None]
+
+    def log_wealth(ratio: Floats) -> Floats:
         most_lost = np.maximum(1 - ratio, 1e-9)
         spread = ratio**2 * sums.size_squared - 2 * ratio * sums.product + sums.part_squared
-        logs = _STAKES * (ratio * size - part) / most_lost
-        logs -= _PENALTIES * spread.clip(0) / (sums.cap * most_lost) ** 2
+        logs = stakes * (ratio * size - part) / most_lost
+        logs += (np.log1p(-stakes) + stakes) * spread.clip(0) / (sums.cap * most_lost) ** 2
         if sums.product >= 0:
-            won = (size - part) * np.log1p(_STAKES * ratio / most_lost)
-            logs = np.maximum(logs, won + part * np.log1p(-_STAKES))
-        logs = np.logaddexp.reduce(logs, axis=1)
-        if not (refuted := np.flatnonzero(logs >= np.log(_STAKES.size / alpha))).size:
-            break
-        low, high = ratio[max(refuted[0] - 1, 0), 0], ratio[refuted[0], 0]
-    return float(high)
+            won = (size - part) * np.log1p(stakes * ratio / most_lost)
+            logs = np.maximum(logs, won + part * np.log1p(-stakes))
+        # What refutes one ratio refutes every larger one.
+        return np.maximum.accumulate(_STAKES.pooled(logs)[::-1])[::-1, None]
+
+    seen = min(max(part / size, 0.0), 1.0)
+    return float(last_refuted(log_wealth, 1 - (1 - seen) * (1 - _TRIED), alpha)[0])
