@@ -35,6 +35,13 @@ def test_a_sound_model_passes_soon(rows, error):
     assert passes((rows, error), max_error=0.05) >= 9
 
 
+def test_an_old_log_that_comes_late_does_not_bury_a_bad_day():
+    watch, start = monitor.Monitor(max_error=0.05), 1_800_000_000
+    watch.add(correct=np.arange(1_000) % 16 > 0, time=start + np.arange(1_000))
+    watch.add(correct=CORRECT, time=start - N + np.arange(N))
+    assert watch.report()["error"].details["gaps"] == ["rising"]
+
+
 def test_a_model_at_its_limit_passes_with_a_margin():
     assert passes((6_000, 0.05), max_error=0.05, margin=0.02) >= 9
 

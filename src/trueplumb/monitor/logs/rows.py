@@ -167,7 +167,7 @@ def _as_certain(table: Table, hints: Hints, record: Record) -> tuple[Table, Hint
         c for c in table.columns if c in (answers, roles.gold, roles.correct) or not c.fractional
     ]
     hints = replace(
-        hints, probability=(CERTAIN,), of_answer=True, predicted=answers and answers.name
+        hints, probability=(CERTAIN,), of_answer=True, predicted=answers.name if answers else None
     )
     return replace(table, columns=[*kept, certain]), hints
 
@@ -283,7 +283,7 @@ def _content_like(table: Table, hints: Hints, terms: Terms) -> dict[str, Any]:
         roles = find_roles(table, hints)
         needs_some = hints.probability or terms.threshold or terms.tolerance is not None
         if terms.max_error and not needs_some and (roles.predicted or roles.correct):
-            return of_one_rule(CERTAIN, answer=roles.predicted and roles.predicted.name)
+            return of_one_rule(CERTAIN, answer=roles.predicted.name if roles.predicted else None)
         hint = "" if needs_some else f" With {named('max_error')}, answers and labels are enough."
         raise table.error(
             f"no probabilities were found. {table.listing()} Name them with "

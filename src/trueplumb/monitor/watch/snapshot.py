@@ -128,7 +128,10 @@ def _claims(store: Store, options: MonitorOptions, lookout: timeline.Timeline) -
                 if record.terms.random_labels and _is_stale(places[outcomes.at], record, options):
                     state_of(claim).gaps += ["stale"] if claim.column < 0 else []
         n = store.length(stream)
-        newest = store.read(stream, max(n - min(options.window, BLOCK), 0), n)
+        newest = store.read(stream, max(n - min(options.window, 4 * BLOCK), 0), n)
+        if np.isfinite(newest["time"]).all():
+            # An old log that comes late must not bury a bad day.
+            newest = picked(newest, np.argsort(newest["time"], kind="stable"))
         for claim, outcomes in claims_in(record, newest) if n else ():
             if state := states.get(claim):
                 state.newest = max(state.newest, outcomes.newest(count, at_worst=False))
