@@ -227,7 +227,7 @@ def test_a_key_is_hidden_however_it_is_escaped(slash):
 @pytest.mark.parametrize("works", [False, True])
 def test_one_unusable_reply_stops_only_a_model_that_has_answered_in_no_round(works):
     health = Health("m", Endpoint("http://127.0.0.1:1"), 8, trusted=False, works=works)
-    posted = Posted._make([None] * len(Posted._fields))._replace(status=404, headers={})
+    posted = Posted(404, "", {}, 0.1)
     judged = Judged("unusable", None, "not found", billable=False)
     assert health.failed(Attempts(), (0, 0), posted, judged) is None
     assert (health.stop is None) == works
