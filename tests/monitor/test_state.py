@@ -223,6 +223,7 @@ def test_two_calls_at_once_take_turns(look, csv, tmp_path):
 
 def test_the_frozen_watch_goes_on(run, csv, tmp_path):
     """It holds 600 rows, of which 100 await their labels, and 20 labels that await their rows."""
+    assert run("verify", FROZEN / "format-1").code == 0
     (tmp_path / "state").mkdir()
     (stored,) = FROZEN.glob("*.sqlite.gz")
     (tmp_path / "state" / stored.stem).write_bytes(gzip.decompress(stored.read_bytes()))

@@ -2,6 +2,7 @@
 
 It inverts a mixture of bets (Waudby-Smith and Ramdas 2024). Each one's log wealth is bounded below
 by the inequality of Fan, Grama and Liu (2015), or by its chord, which is exact for plain counts.
+Unlike the bounds of `betting`, it needs no single row, so a stored run has a fixed size.
 """
 
 from typing import NamedTuple, Self
@@ -9,11 +10,10 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from trueplumb.stats.arrays import Floats
-from trueplumb.stats.sequential.betting import Stakes, last_refuted
+from trueplumb.stats.sequential.betting import Stakes, rows_to_win
 
 _STAKES = Stakes(np.geomspace(0.001, 0.9, 14), np.full(14, 1 / 14))
-# The bounds that are tried first, as shares of the way from the ratio that was seen to 1.
-_TRIED = np.geomspace(1, 1e-7, 200)
+_GRID, _ROUNDS = 33, 4
 
 
 class Moments(NamedTuple):
@@ -51,8 +51,12 @@ def upper_bound(sums: Moments, *, alpha: float) -> float:
         if sums.product >= 0:
             won = (size - part) * np.log1p(stakes * ratio / most_lost)
             logs = np.maximum(logs, won + part * np.log1p(-stakes))
-        # What refutes one ratio refutes every larger one.
-        return np.maximum.accumulate(_STAKES.pooled(logs)[::-1])[::-1, None]
+        return _STAKES.pooled(logs)
 
-    seen = min(max(part / size, 0.0), 1.0)
-    return float(last_refuted(log_wealth, 1 - (1 - seen) * (1 - _TRIED), alpha)[0])
+    low, high = min(max(part / size, 0.0), 1.0), 1.0
+    for _ in range(_ROUNDS):
+        ratios = np.linspace(low, high, _GRID)
+        if (tried := rows_to_win(log_wealth(ratios), alpha)) is None:
+            break
+        low, high = ratios[max(tried - 2, 0)], ratios[tried - 1]
+    return float(high)
