@@ -110,6 +110,11 @@ class Check(BaseModel, frozen=True):
         return [asked.code for asked in self.questions.values() if asked.code]
 
     @cached_property
+    def options(self) -> dict[str, tuple[str, ...]]:
+        """The answers that each of its questions may have, in order."""
+        return {name: tuple(asked.options) for name, asked in self.questions.items()}
+
+    @cached_property
     def is_exact(self) -> bool:
         """Whether code answers all of its questions, so that there is no judge to doubt."""
         return len(self.codes) == len(self.questions)

@@ -97,8 +97,9 @@ class _Heard(NamedTuple):
 
 _CERTAIN = {True: _Heard(1.0, None, None, True), False: _Heard(0.0, None, None, False)}
 _OUTSIDE = {Standing.OUTSIDE}
-# Several times as quick as the class itself.
+# Several times as quick as the classes themselves.
 _turn = partial(tuple.__new__, Turn)
+_heard = partial(tuple.__new__, _Heard)
 _named = lru_cache(1_024)(str)
 
 
@@ -188,7 +189,8 @@ class Trial:
             return (
                 _CERTAIN[source] if isinstance(source, bool) else _Heard(None, None, source, None)
             )
-        options, place = [*self._check.questions[fact.question].options], self._visited.place
+        question, option, _ = fact
+        options, place = self._check.options[question], self._visited.place
         best, sentence, lacking = None, None, None
         for probe in source:
             answer, lack = self._answers.get((probe.request(place), probe.name)), None
@@ -196,20 +198,20 @@ class Trial:
                 lack = "the judge has not been asked yet"
             elif answer.failure:
                 lack = answer.cause or answer.failure
-            elif (probability := probability_of(answer, options, fact.option)) is None:
+            elif (probability := probability_of(answer, options, option)) is None:
                 lack = f"the judge gave no probability for {in_words([Clause(fact)])}"
             elif best is None or probability > best:
                 best, sentence = probability, probe.sentence
             if lack and not lacking:
                 lacking = _Heard(None, probe.sentence, lack, None)
         # One sentence's yes settles it, whatever the others would have said.
-        if not (read := rules.reading(best, self._thresholds[fact.question])):
+        if not (read := rules.reading(best, self._thresholds[question])):
             if lacking:
                 return lacking
             # What a part of a turn does not show, the rest of it might.
             if (cut := self._visited.scene.partial) and any(probe.turn in cut for probe in source):
                 return _Heard(None, None, NOT_WHOLE, None)
-        return _Heard(best, sentence, None, read)
+        return _heard((best, sentence, None, read))
 
     def _is_of_record(self) -> bool:
         """Say whether the check reads only the record's fields, which no later turn changes."""
@@ -341,8 +343,8 @@ class Trial:
         if (cue := self._check.cue) is None:
             return []
         allowed = [(fact, (wanted,) if sure else (wanted, None)) for fact, wanted in cue.clauses]
-        cued = ((at, turn.facts) for at, turn in enumerate(self._turns[:before]) if turn.cued)
-        return [at for at, heard in cued if any(heard[f].read in own for f, own in allowed)]
+        cued = [(at, turn.facts) for at, turn in enumerate(self._turns[:before]) if turn.cued]
+        return sorted({at for at, heard in cued for f, own in allowed if heard[f].read in own})
 
     def _stated(self, at: int, clauses: tuple[Clause, ...]) -> str:
         facts, plain = self._probabilities[at].facts, len(clauses) == 1 and clauses[0].wanted

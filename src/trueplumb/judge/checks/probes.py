@@ -105,8 +105,8 @@ class Visited:
         asked: dict[tuple[int, int | None, int], dict[str, Question]] = defaultdict(dict)
         known = self._questioner.questions
         for check, visits in self.visits.items():
-            turns = (*(visit.facts for visit in visits), *self.last_words.get(check, {}).values())
-            for own in (own for facts in turns for own in facts.values()):
+            turns = [*(visit.facts for visit in visits), *self.last_words.get(check, {}).values()]
+            for own in [own for facts in turns for own in facts.values()]:
                 for probe in own if isinstance(own, list) else ():
                     asked[probe[:3]][probe.name] = known[probe.name]
         for (turn, sentence, start), questions in asked.items():
@@ -183,6 +183,8 @@ class Visited:
         name = self._questioner.names[check.id, fact.question, role]
         if asked.sees == "conversation":
             return [self._probes(self.conversation.replies[-1:], asked, name, None)] * len(turns)
+        if asked.sees == "turn" and not (whole or asked.by_sentence):
+            return [[_probe((at, None, at, name))] for at in turns]
         spans = map(self.conversation.whole_reply, turns) if whole else zip(turns)
         return [self._probes(span, asked, name, fact.first) for span in spans]
 
