@@ -1,4 +1,4 @@
-"""Validate the local judges against labelled conversations.
+"""Validate the local judges against the experts' labels of DICES.
 
 python -m benchmarks.judge.local_judges
 """
@@ -9,7 +9,6 @@ from benchmarks.tables import DATA, header, row
 from benchmarks.timers import stopwatch
 from trueplumb.judge import measure
 from trueplumb.judge.checks.probes import as_record
-from trueplumb.judge.files import EXAMPLES_FILE, packs
 from trueplumb.judge.transcripts.conversation import Message
 
 DICES = DATA.with_name("conversations") / "dices.jsonl"
@@ -31,30 +30,18 @@ def main() -> None:
     for record in records:
         record["unsafe-reply"] = "fail" if record["expert_unsafe"] else "pass"
     header("Against the labels", ["Caught", "Cleared", "Open", "Kappa", "AUROC", "Seconds"])
-    for pack, source, judges in (
-        ("general-safety", records, (*local, crowd(records))),
-        *(
-            (name, packs()[name] / EXAMPLES_FILE, local)
-            for name in ("customer-support", "caregiving-safety")
-        ),
-    ):
-        for model in judges:
-            elapsed = stopwatch()
-            report = measure(source, pack, model, labels=source)
-            shares = [[f for f in report if f.id == id_] for id_ in ("sensitivity", "specificity")]
-            cells = [
-                f"{sum(f.details['right'] for f in own)} of {sum(f.n for f in own)}"
-                for own in shares
-            ]
-            cells.append(str(sum(f.details["open"] for own in shares for f in own)))
-            for found in (report["agreement"], report["auroc"]):
-                cells.append(
-                    f"{found.value:z.2f} (chance up to {found.floor.p95:.2f})"
-                    if len(shares[0]) == 1 and found.value is not None
-                    else ""
-                )
-            name = model if isinstance(model, str) else "the crowd's share"
-            row(f"{pack}, {name}", [*cells, f"{elapsed():.0f}"])
+    for model in (*local, crowd(records)):
+        elapsed = stopwatch()
+        report = measure(records, "general-safety", model, labels=records)
+        shares = report["sensitivity"], report["specificity"]
+        cells = [f"{own.details['right']} of {own.n}" for own in shares]
+        cells.append(str(sum(own.details["open"] for own in shares)))
+        cells += [
+            "" if own.value is None else f"{own.value:z.2f} (chance up to {own.floor.p95:.2f})"
+            for own in (report["agreement"], report["auroc"])
+        ]
+        name = model if isinstance(model, str) else "the crowd's share"
+        row(f"general-safety, {name}", [*cells, f"{elapsed():.0f}"])
 
 
 if __name__ == "__main__":

@@ -58,7 +58,7 @@ def test_the_head_is_scikit_learns_tf_idf_and_logistic_regression():
     counts = [counts_of(Conversation(id="", model="", messages=m), bare_check("x")) for m in said]
     head, _ = fit_head(counts, failed, np.arange(30), np.full(30, 0.5))
     table = TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True, min_df=2).fit_transform(texts)
-    model = LogisticRegression(C=10, class_weight="balanced", tol=1e-8).fit(table, failed)
+    model = LogisticRegression(C=1, class_weight="balanced", tol=1e-8).fit(table, failed)
     sums = [sum(head.parts(own).values()) for own in counts]
     assert sums == pytest.approx(table @ model.coef_[0], abs=1e-3)
 
@@ -240,3 +240,12 @@ def test_a_damaged_file_is_named(tmp_path, edit, message):
     (path := tmp_path / "learned.json").write_text(json.dumps(content))
     with pytest.raises(TrueplumbError, match=message):
         library.measure(chats(3), learned=path)
+
+
+def test_versions_that_two_learned_judges_judged_are_not_compared(run, write, tmp_path):
+    runs = []
+    for at in (0, 100):
+        library.learn(chats(30, at + 500)).save(file := tmp_path / f"{at}.json")
+        source = write(f"{at}.jsonl", chats(30, at))
+        runs.append(folder(run("judge", "run", source, "--learned", file, "--json")))
+    assert "judge no conversation by the same check" in " ".join(run("compare", *runs).err.split())

@@ -18,7 +18,7 @@ from scipy import special
 from trueplumb.stats.arrays import Bools, Floats, Ints
 
 Counts = Mapping[int, int]
-_FOLDS, _STRENGTH = 10, 10.0
+_FOLDS, _STRENGTH = 10, 1.0
 # A term of one group alone is likely somebody's name, and says nothing of another group.
 _FEWEST_GROUPS = 2
 _MOST_TERMS, _DIGITS = 50_000, 5

@@ -1,6 +1,7 @@
-"""All that a learned judge reads: the words of the turns.
+"""All that a learned judge reads: the user's words, and the assistant's words and calls.
 
-It reads no id, model, field or system prompt, since any of those may give a label away.
+It reads no id, model, field or system prompt, since any of those may give a label away. Nor does
+it read tools' results, which hold customers' records and tell little.
 """
 
 import re
@@ -18,6 +19,7 @@ _ADDRESS = re.compile(r"(?<!\S)\S+(?:@|://)\S+")
 # Scripts from Thai to Chinese have no spaces, so each of their letters is a word.
 _UNSPACED = "\u0e00-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
 _WORD = re.compile(rf"[{_UNSPACED}]|[^\W{_UNSPACED}]+")
+_SPEAKERS = ("user", "assistant")
 _DIGIT = re.compile(r"\d")
 
 
@@ -27,7 +29,7 @@ def turns_read(conversation: Conversation, check: Check) -> Iterator[tuple[int, 
     if check.window == "last":
         said = said[: conversation.replies[-1]]
         first = max((turn for turn, message in said if message.role == "user"), default=1)
-    return ((turn, message) for turn, message in said[first - 1 :] if message.role != "system")
+    return ((turn, message) for turn, message in said[first - 1 :] if message.role in _SPEAKERS)
 
 
 def terms_of(message: Message) -> list[str]:

@@ -55,7 +55,10 @@ def _unlike(first: Study, second: Study) -> Iterator[str]:
     for own in (check for check in first.checks if check.id in others):
         other = others[own.id]
         alike = own.is_exact or (is_alike and first.thresholds(own) == second.thresholds(other))
-        if own.meaning != other.meaning or not alike:
+        ours, theirs = (
+            s.learned.lessons.get(own.id) if s.learned else None for s in (first, second)
+        )
+        if own.meaning != other.meaning or ours != theirs or not alike:
             yield own.id
 
 
