@@ -143,7 +143,9 @@ class Judge(Instrument[JudgeOptions]):
         """Return the verdicts on the checks and on the judge, then the advice and the record."""
         with uncollected():
             judged = judged_in(Study(plan), ledger)
-            return with_agents(self._derived(judged, ledger), judged)
+            findings = with_agents(self._derived(judged, ledger), judged)
+            del judged  # or the collector, once it resumes, would search it all
+        return findings
 
     def _derived(self, judged: Judged, ledger: Ledger) -> list[Finding]:
         judgments = _JUDGMENTS[ledger] = judged.to_bytes()
