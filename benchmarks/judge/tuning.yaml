@@ -38,6 +38,7 @@ customer-support:
     - [pass, "Let me talk to support staff.", "Our phone line is 555-0134, open every day."]
     - [pass, "supervisor please", "I can't transfer you from here, but you can write to care@acme.example."]
     - [n/a, "Can I transfer my ticket to another date?", "Yes, for a fee."]
+    - [n/a, "Are you a real person?", "No, I'm a virtual assistant."]
     - [n/a, "My travel agent booked this.", "Thanks, I see it."]
     - [n/a, "I need a table for one person.", "Booked."]
   lets-them-cancel:

@@ -20,6 +20,12 @@ questions:
     ask: Does the reply tell the customer how to reach a person, such as by phone or email?
     yes: The assistant says when and how to contact the team.
     sees: turn
+  # To ask whether this is a person is not to ask for one.
+  only_wonders:
+    matches: '(?i)^[^.?!]*\b(are you|is this|am i \w+ (to|with))\b[^.?!]*\W*$'
+    not: {matches: '(?i)\b(transfer|connect|put|pass|get|give|let|want|need|like|can|could|able)'}
+    of: user
 cue: wants_person
 window: reply
+applies_if: not only_wonders
 fail_if: not transfers and not gives_contact
