@@ -136,12 +136,17 @@ class QuestionDetails(Details):
 
 
 class ToLabelDetails(Details):
-    """The conversations to label, and their `aim`. So many are `enough` to narrow each interval."""
+    """The conversations to label, and their `aim`. So many are `enough` to narrow each interval.
+
+    `draw` has independent ones, labelled or to be, in their random order, for `trueplumb label`.
+    """
 
     places: list[int]
     conversations: list[list[str]]
     aim: Literal["validate", "settle", "narrow"] = "validate"
     enough: bool = False
+    draw: list[int] = []
+    weights: list[float] = []
 
 
 class CheckRecord(Details):

@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import pairwise, zip_longest
+from itertools import chain, pairwise, zip_longest
 
 import numpy as np
 
@@ -162,14 +162,35 @@ def to_label(judged: Judged, findings: Sequence[Finding]) -> Finding:
         sheets.append(waiting[:wanted])
     # The models take turns, so that whoever stops early has labelled some of each.
     places = [at for each in zip_longest(*sheets) for at in each if at is not None]
+    drawn = _draw(judged, lacking - {*places})
     details = ToLabelDetails(
         places=places,
+        draw=list(drawn),
+        weights=list(drawn.values()),
         conversations=[[(own := study.conversations[at]).model, own.id] for at in places],
         aim="validate" if not corrected else "settle" if settling else "narrow",
         enough=enough,
     )
     n = len(study.conversations)
     return Finding(id="to_label", value=len(places), n=n, details=details.dump())
+
+
+def _draw(judged: Judged, unasked: set[int]) -> dict[int, float]:
+    """Weigh the first conversation of each group, in the sheets' order, as far as labels reach.
+
+    A large group is likelier to have been met already, and the weight makes up for that.
+    """
+    study, drawn = judged.study, dict[int, tuple[int, float]]()
+    group = study.groups.of if study.groups else range(len(study.conversations))
+    sizes, order = Counter(group), chain.from_iterable(zip_longest(*study.sheets.values()))
+    largest = max(sizes.values())
+    for n, at in enumerate(at for at in order if at is not None):
+        if at in unasked:
+            break
+        if not any(judged.items[check.id][at].spent for check in study.judged_checks):
+            weight = (1 - n / len(group)) ** (largest - sizes[group[at]])
+            drawn.setdefault(group[at], (at, round(weight, 6)))
+    return dict(drawn.values())
 
 
 def _first_labels(study: Study, check: Check, offered: Sequence[Item]) -> int:
