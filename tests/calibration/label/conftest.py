@@ -68,6 +68,12 @@ class Tickets:
         return [entry for entry in entries if entry["kind"] == kind]
 
 
+@pytest.fixture(autouse=True)
+def _no_waiting_for_the_disk(monkeypatch):
+    """Each label is synced with all of the run's files, which only a loss of power would show."""
+    monkeypatch.setattr("os.fsync", lambda _: None)
+
+
 @pytest.fixture
 def tickets(tmp_path):
     return Tickets(tmp_path)

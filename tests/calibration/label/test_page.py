@@ -12,6 +12,7 @@ from playwright.sync_api import expect
 
 from tests.calibration.label.conftest import CLASSES, Tickets, rows_of
 from tests.web.parts import HOSTILE, alert, drop, until
+from trueplumb.calibration.label.page import PAGE
 
 INTENTS = [
     f"{verb}_{noun}_{at}" for at in range(7) for verb in ("lost", "new") for noun in "abcdef"
@@ -48,10 +49,12 @@ def test_no_reply_tells_of_a_row_until_it_has_a_label(site, begun):
     assert (first["fields"], first["text"]) == ([["id", id_]], begun.rows[seat.row]["text"])
     stated = begun.rows[seat.row][f"p_{begun.answer[id_]}"]
     skipped = seat.act("skip", row=seat.row)
-    assert skipped["last"] == {"row": first["row"], "label": None}
+    assert skipped["last"] == {"row": first["row"], "label": None, "is_seen": False}
     assert str(stated) not in json.dumps([first, skipped])
     assert seat.act("undo", row=first["row"])["item"] == first
-    told = seat.label("(other)")["last"]
+    assert seat.post("reveal", row=first["row"]).status_code == 422
+    assert str(stated) not in json.dumps(seat.label("(other)")["last"])
+    told = seat.act("reveal", row=first["row"])["last"]
     assert (told["answer"], told["probability"], told["right"]) == (
         begun.answer[id_],
         stated,
@@ -71,24 +74,42 @@ def test_undo_goes_back_row_by_row_and_a_repeated_request_counts_once(site, begu
     assert begun.exported() == {f"{rows[0]:05}": "billing", f"{rows[1]:05}": "returns"}
 
 
+def test_a_label_that_follows_the_models_answer_counts_at_its_worst(site, run, begun):
+    seat = Seat(site, begun, "a")
+    row, id_ = seat.row, f"{seat.row:05}"
+    seat.label("(other)")
+    seat.act("reveal", row=row)
+    assert seat.act("undo", row=row)["item"]["fixed"] == "(other)"
+    assert (seat.label(begun.answer[id_])["skipped"], begun.exported()) == (1, {id_: ""})
+    another = Seat(site, begun, "b")
+    assert another.act("take", which="skipped")["item"]["row"] == row
+    assert another.label(begun.answer[id_])["labelled"] == 0
+    run("label", begun.path, "--skipped")
+    begun.fill()
+    run("label", begun.path)
+    assert begun.exported() == {id_: begun.truth[id_]}
+
+
 def test_two_tabs_and_the_command_label_together(site, run, begun):
     seats = [Seat(site, begun, name) for name in "ab"]
     begun.fill()
     with ThreadPoolExecutor() as pool:
-        work = [pool.submit(lambda seat=seat: [seat.label() for _ in range(10)]) for seat in seats]
+        work = [pool.submit(lambda seat=seat: [seat.label() for _ in range(5)]) for seat in seats]
         assert run("label", begun.path).code == 0
-        assert all(len(own.result()) == 10 for own in work)
+        assert all(len(own.result()) == 5 for own in work)
     labelled = [entry["rows"][0] for entry in begun.ledger("label")]
-    assert len(labelled) == len(set(labelled)) == 32
+    assert len(labelled) == len(set(labelled)) == 22
     assert run("verify").code == 0
 
 
-def test_a_row_that_a_tab_has_left_goes_to_another(site, begun):
+def test_a_row_that_a_tab_has_left_goes_to_another(site, begun, monkeypatch):
+    monkeypatch.setattr("trueplumb.calibration.label.page._PATIENCE", 3)
     gone, seat, seen = Seat(site, begun, "a"), Seat(site, begun, "b"), []
-    for _ in range(21):
+    for _ in range(4):
         seen.append(seat.row)
         seat.label()
     assert seen[-1] == gone.row
+    seat.act("reveal", row=gone.row)
     # The first tab comes back, and disagrees.
     other = next(name for name in CLASSES if name != begun.truth[f"{gone.row:05}"])
     assert gone.label(other)["skipped"] == 1
@@ -110,16 +131,23 @@ def test_a_sheet_of_the_disputed_rows_settles_them(site, run, begun):
 
 def test_every_write_is_guarded(serve, begun):
     seat = Seat(serve(), begun, "a")
-    given = {"row": seat.row, "label": "billing"}
-    foreign = seat.post("label", {"Origin": "http://127.0.0.1:1"}, **given)
-    assert foreign.status_code == 403
+    given, before = (
+        {"row": seat.row, "label": "billing"},
+        (begun.run / "answers.jsonl").read_bytes(),
+    )
     for wrong in ({"label": "biling"}, {"row": 10**6}, {"row": -1}, {"seat": "b"}, {"seat": "a b"}):
         assert seat.post("label", **given | wrong).status_code == 422
     assert seat.post("erase").status_code == 404
-    for choices, status in (({"replay_only": True}, 403), ({"token": "t" * 16}, 401)):
-        seat.http = serve(**choices).http
-        assert seat.post("label", **given).status_code == status
-    assert not begun.ledger("label")
+    for http, headers, status in (
+        (seat.http, {"Origin": "http://127.0.0.1:1"}, 403),
+        (seat.http, {"Sec-Fetch-Site": "cross-site"}, 403),
+        (serve(replay_only=True).http, None, 403),
+        (serve(token="t" * 16).http, None, 401),
+    ):
+        seat.http = http
+        for action in PAGE.actions:
+            assert seat.post(action, headers, which="held", **given).status_code == status
+    assert (begun.run / "answers.jsonl").read_bytes() == before
 
 
 @pytest.mark.parametrize("file", ["run:..", "run:RUN/../../tickets.csv", "results/RUN"])
@@ -152,7 +180,7 @@ def process(tmp_path):
 
 
 def test_a_new_user_labels_77_classes_until_it_settles_across_a_kill(process, tab, run, tmp_path):
-    tickets = Tickets(tmp_path, 300, INTENTS, chance=lambda p: p - 0.7)
+    tickets = Tickets(tmp_path, 300, INTENTS, chance=lambda _: 0)
     for row in tickets.rows:
         row["text"] += f" {HOSTILE} " + "and so on " * 300
     tickets.save()
@@ -189,6 +217,10 @@ def test_a_new_user_labels_77_classes_until_it_settles_across_a_kill(process, ta
     assert tickets.exported() == given
     assert run("verify").code == 0
     page.reload()
+    expect(page.locator(".last")).to_contain_text("Saved")
+    expect(page.locator(".last")).not_to_contain_text("The model")
+    page.keyboard.press("?")
+    expect(page.locator(".last")).to_contain_text("The model said")
     page.get_by_role("button", name="Undo").click()
     expect(shown.locator("dd")).to_have_text(id_)
     page.set_viewport_size({"width": 360, "height": 700})

@@ -55,6 +55,20 @@ def test_a_sheet_gives_its_labels_however_it_was_saved(run, write, begun, how):
     assert begun.exported() == wanted
 
 
+def test_two_peoples_sheets_have_other_rows(run, tickets):
+    def sheet(name):
+        result = run("label", tickets.path, "--rows", 5, "--out", name)
+        return {row["id"] for row in rows_of(name)}, result.err
+
+    (ann, _), (bob, said) = sheet("ann.csv"), sheet("bob.csv")
+    assert (ann & bob, "Still out, with other rows: ann.csv" in said) == (set(), True)
+    assert sheet("ann.csv")[0] == ann
+    first, *blank = rows_of("bob.csv")
+    (tickets.folder / "bob.csv").write_text(as_csv([first | {"label": "billing"}, *blank]), "utf-8")
+    again, _ = sheet("bob.csv")
+    assert (again & bob, again & ann) == (bob - {first["id"]}, set())
+
+
 def test_a_sheet_has_nothing_of_the_model_and_no_formula(run, tickets):
     for row in tickets.rows:
         answer = tickets.answer[row["id"]]

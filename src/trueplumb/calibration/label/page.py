@@ -1,6 +1,7 @@
 """A labelling on the page. Each action ends with the tab's next row, and the verdict so far.
 
-A reply tells nothing of the model's answer to a row that has no label.
+The model's answer to a row is told only on request, once the row has a label. That label cannot
+then be changed here, since a slip that is put right looks just like one that follows the model.
 """
 
 from collections.abc import Callable, Mapping
@@ -56,6 +57,18 @@ def undo(bundle: Bundle, seat: _Seat, row: NonNegativeInt) -> dict[str, Any]:
     return _after(bundle, seat, take_back)
 
 
+def reveal(bundle: Bundle, seat: _Seat, row: NonNegativeInt) -> dict[str, Any]:
+    """Show the model's answer to a row that this tab has labelled."""
+
+    def see(_: Subject, book: Book, by: str) -> None:
+        if (label := book.said[by].get(row)) is None:
+            raise InputError("The model's answer is shown only once you have labelled the row.")
+        if row not in book.seen:
+            book.write("seen", by=by, rows=[row], label=label)
+
+    return _after(bundle, seat, see)
+
+
 def take(bundle: Bundle, seat: _Seat, which: Literal["skipped", "held"]) -> dict[str, Any]:
     """Take on the rows that were skipped, or those that others hold."""
 
@@ -71,6 +84,9 @@ def _give(subject: Subject, book: Book, by: str, row: int, label: str | None) ->
         raise InputError("That row was not handed to this tab. Reload the page.")
     if label is not None and label not in subject.choices(row):
         raise InputError(f"{quoted(label)} is not one of {listed(subject.choices(row))}.")
+    is_anothers = row in book.labels and book.giver[row] != by
+    if book.seen.get(row, label) != label and not is_anothers:
+        label = None
     # A request is sent again if its reply was lost.
     if row in book.held_by(by) or book.said[by].get(row, "") != label:
         book.give({row: label}, by)
@@ -89,8 +105,10 @@ def _after(bundle: Bundle, seat: str, act: Callable[[Subject, Book, str], None])
     rulings = [section for section in page if isinstance(section, Ruling)]
     is_settled = subject.is_settled(book)
     return {
-        "item": None if row is None else _item(subject, row),
-        "last": next((_told(subject, *said) for said in reversed(book.said[by].items())), None),
+        "item": None if row is None else _item(subject, book, row),
+        "last": next(
+            (_told(subject, book, *said) for said in reversed(book.said[by].items())), None
+        ),
         "labelled": count.value,
         "unused": 0 if subject.task.judge else LoopDetails.of(count).unused,
         "total": len(subject) if subject.task.judge else None,
@@ -117,7 +135,7 @@ def _next_row(subject: Subject, book: Book, by: str) -> int | None:
     return own[0] if own else None
 
 
-def _item(subject: Subject, row: int) -> dict[str, Any]:
+def _item(subject: Subject, book: Book, row: int) -> dict[str, Any]:
     cells = subject.shown.row(row, named=True)
     return {
         "row": row,
@@ -125,19 +143,21 @@ def _item(subject: Subject, row: int) -> dict[str, Any]:
         "about": cells.pop(judge.ABOUT, None),
         "fields": [(name, value) for name, value in cells.items() if value],
         "question": subject.question(row),
+        "fixed": book.seen.get(row),
         "choices": subject.choices(row),
         "meanings": subject.task.meanings,
     }
 
 
-def _told(subject: Subject, row: int, label: str | None) -> dict[str, Any]:
-    return {"row": row, "label": label} | ({} if label is None else subject.revealed(row, label))
+def _told(subject: Subject, book: Book, row: int, label: str | None) -> dict[str, Any]:
+    told = {"row": row, "label": label, "is_seen": row in book.seen}
+    return told | (subject.revealed(row, label) if label is not None and row in book.seen else {})
 
 
 class LabelPage(Page):
     """A labelling stays open, so its view is a desk."""
 
-    actions: ClassVar = {own.__name__: own for own in (turn, label, skip, undo, take)}
+    actions: ClassVar = {own.__name__: own for own in (turn, label, skip, undo, reveal, take)}
     downloads: ClassVar = {"policy": lambda findings: policy_of(findings).to_json()}
 
     def preview(

@@ -15,7 +15,7 @@ from trueplumb.evidence.ledger import Ledger
 from trueplumb.runs.history import ARCHIVE
 from trueplumb.runs.trust import require_no_links
 
-Kind = Literal["hand", "label", "skip", "undo", "aims", "sheet", "returned"]
+Kind = Literal["hand", "label", "skip", "undo", "seen", "aims", "sheet", "returned"]
 # Who holds a row or gave a label. Each tab of the page is one too, under a name of its own.
 SHEET, FILE, MODEL = "sheet", "file", "model"
 _PATIENCE_SECONDS = 20
@@ -46,6 +46,7 @@ class Book:
     """`labels` are those that stand. A row that has two different ones is among the `skipped`.
 
     `said` has what each labeller last said of each row, oldest first, with None for a skip.
+    `seen` has the label that a row had when the page showed the model's answer to it.
     """
 
     def __init__(self, ledger: Ledger, opening: Callable[[], None] = lambda: None) -> None:
@@ -55,6 +56,7 @@ class Book:
         self.skipped: dict[int, None] = {}
         self.held: dict[int, Hold] = {}
         self.giver: dict[int, str] = {}
+        self.seen: dict[int, str] = {}
         self.said = defaultdict[str, dict[int, str | None]](dict)
         self.turns, _OPEN[id(ledger)] = 0, self
         for stored in ledger.entries(*get_args(Kind)):
@@ -125,6 +127,8 @@ class Book:
         # A sheet that asks again may get the same label as before, which then settles a dispute.
         for row in entry.rows if entry.kind == "sheet" else ():
             self.said[SHEET].pop(row, None)
+        if entry.kind == "seen":
+            self.seen = dict.fromkeys(entry.rows, entry.label) | self.seen
         if entry.kind in ("hand", "undo"):
             first = dict.fromkeys(entry.rows, Hold(entry.by, self.turns))
             self.held = first | self.held | first

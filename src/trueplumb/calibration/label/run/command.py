@@ -44,13 +44,14 @@ def label(options: LabelOptions, watcher: Watcher) -> Outcome:
 def _next_sheet(subject: Subject, book: Book, bundle: Bundle, options: LabelOptions) -> str | None:
     """Write the rows that a sheet has left blank, and then new ones. Return the next step."""
     earlier = book.of_kind("sheet")
-    size = options.rows or USUAL_ROWS
+    size, whose = options.rows or USUAL_ROWS, options.out.stem if options.out else ""
+    away = _with_others(book, whose)
     if options.skipped:
         rows = list(book.skipped)[:size]
     elif subject.is_settled(book):
         rows = []
     else:
-        blank = book.held_by(SHEET)
+        blank = [row for row in book.held_by(SHEET) if row not in away]
         is_untouched = earlier and blank and blank == earlier[-1].rows and not options.rows
         more = 0 if is_untouched else size - len(blank)
         rows = list(dict.fromkeys([*blank, *(subject.choose(book, more) if more > 0 else ())]))
@@ -70,8 +71,23 @@ def _next_sheet(subject: Subject, book: Book, bundle: Bundle, options: LabelOpti
     _make_room(path, bundle, book)
     book.hand([row for row in rows if row not in book.skipped], SHEET)
     write_whole(path, content)
-    book.write("sheet", rows=rows, name=path.name, sha256=hashlib.sha256(content).hexdigest())
-    return _how_to_fill(subject, rows, path, bundle, options, "Rows to label")
+    digest = hashlib.sha256(content).hexdigest()
+    book.write("sheet", by=whose, rows=rows, name=path.name, sha256=digest)
+    step = _how_to_fill(subject, rows, path, bundle, options, "Rows to label")
+    if out := listed({name: None for row, name in away.items() if row not in rows}):
+        step += f"\nStill out, with other rows: {out}. Later labels count once those are back."
+    return step
+
+
+def _with_others(book: Book, whose: str) -> dict[int, str]:
+    """Return each row that is on a sheet of another name which has not come back, and that name."""
+    latest = {entry.by: entry for entry in book.of_kind("sheet")}
+    return {
+        row: entry.name
+        for entry in latest.values()
+        if entry.by not in ("", whose) and book.held.keys() >= {*entry.rows}
+        for row in entry.rows
+    }
 
 
 def _make_room(path: Path, bundle: Bundle, book: Book) -> None:

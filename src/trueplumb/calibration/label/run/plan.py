@@ -25,6 +25,7 @@ from trueplumb.calibration.label.run.options import (
 from trueplumb.calibration.label.run.predictions import READING_FILE, TABLE_FILE, Predicted
 from trueplumb.calibration.label.run.sheets import digest_of
 from trueplumb.calibration.label.run.subject import LABELLED_BY, SHOWN_FILE, TEXT, Asks, Task
+from trueplumb.calibration.label.run.trust import DRAW_FILE
 from trueplumb.calibration.label.settings import LoopSettings
 from trueplumb.calibration.options import CalibrationOptions
 from trueplumb.errors import UsageError
@@ -111,21 +112,21 @@ def plan_of_judge(options: LabelOptions, run: Bundle) -> Plan:
     """Freeze the conversations that a judge's run asks to have labelled."""
     apt = ("check", "question", "seed")
     refuse_for_a_judge(options, *(name for name in (*OF_LABELS, *OF_ROWS) if name not in apt))
-    shown = judge.rows_of(run, options.check)
+    shown, draw, trust, has_model_labels = judge.asked_by(run, options.check)
     stated = read_question_file(options.question) if options.question else QuestionFile()
     meanings = judge.MEANINGS | {name: text for name, text in stated.described.items() if text}
     task = {"rows": f"{_digest(shown)} {run.name}", "judge": run.name, "meanings": meanings}
-    settings = LoopSettings.from_options(options)
-    return _frozen(run.record().subject, {}, shown, task, settings, options, stated)
+    task |= {"brings_model_labels": has_model_labels}
+    settings = replace(LoopSettings.from_options(options), trust=options.trust or trust)
+    files = {DRAW_FILE: as_parquet(draw)}
+    return _frozen(run.record().subject, files, shown, task, settings, options, stated)
 
 
 def refuse_for_a_judge(options: LabelOptions, *more: str) -> None:
     """Stop at an option that is about predictions or their verdict."""
-    for name in options.among(*(aim for aim in AIMS if aim != "limit"), "save_policy", *more):
-        raise UsageError(
-            f"{named(name)} is for predictions. The labels of a judge's run get their verdict from "
-            "`trueplumb judge validate`. Leave it out."
-        )
+    others = (aim for aim in AIMS if aim not in ("limit", "trust", "alpha"))
+    for name in options.among(*others, "save_policy", *more):
+        raise UsageError(f"{named(name)} is for predictions, not for a judge's run. Leave it out.")
 
 
 def as_stored(options: LabelOptions) -> dict[str, Any]:

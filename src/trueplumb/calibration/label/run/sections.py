@@ -49,9 +49,9 @@ def _with_labeller(finding: Finding) -> Finding:
 
 def sections(findings: Sequence[Finding]) -> Document:
     """Lay the findings out, with what any model was asked."""
-    first = findings[0]
-    document = judge.document(first) if first.id == judge.FINDING else of_loop.sections(findings)
-    if (model := LabellerDetails.of(first).model_labelled_by) is None:
+    is_judged = any(finding.id == judge.FINDING for finding in findings)
+    document = (judge.document if is_judged else of_loop.sections)(findings)
+    if (model := LabellerDetails.of(findings[0]).model_labelled_by) is None:
         return document
     caveat = f"The labels are model-labelled. Whatever {model} gets wrong is taken as true."
     notes = Notes([caveat, *answers.notes(findings)])

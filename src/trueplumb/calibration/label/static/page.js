@@ -9,7 +9,7 @@ import { count, counted, percent, when } from "../../words.js";
 import { chooser } from "./chooser.js";
 
 const SEAT = "trueplumb.seat";
-const WORTH_SAYING = 5;
+const [WORTH_SAYING, FIGURES_EVERY] = [5, 5];
 
 export const layout = {
   drop: ["Drop predictions that lack labels", "You label the rows that teach most, until the verdict settles. The same file goes on with its labelling, and a filled sheet adds to it."],
@@ -46,10 +46,13 @@ export async function ownView({ run, subject, model, status }, health, signal) {
   const choices = chooser((label) => send("label", { row: now.item.row, label }));
   const skip = () => now.item && send("skip", { row: now.item.row });
   const undo = () => now.last && send("undo", { row: now.last.row });
-  const [skipButton, undoButton] = [["Skip", "→", skip], ["Undo", "←", undo]].map(([name, key, onclick]) =>
+  const mayReveal = () => !now.judge && now.last?.label != null && !now.last.is_seen;
+  const reveal = () => mayReveal() && send("reveal", { row: now.last.row });
+  const [skipButton, undoButton, revealButton] = [["Skip", "→", skip], ["Undo", "←", undo], ["The model's answer", "?", reveal]].map(([name, key, onclick]) =>
     h("button", { type: "button", onclick }, name, " ", h("kbd", { "aria-hidden": "true" }, key)));
-  const desk = h("section.card.desk", row, choices.element, ending, box, h("div.row", undoButton, skipButton, last));
+  const desk = h("section.card.desk", row, choices.element, ending, box, h("div.row", undoButton, skipButton, last, revealButton));
   const report = h("section.card.report");
+  let figures = now;
 
   /** A key that is pressed while a label is on its way is about a row that nobody has seen. */
   async function send(action, fields) {
@@ -70,17 +73,18 @@ export async function ownView({ run, subject, model, status }, health, signal) {
 
   function draw() {
     const { item, labelled, skipped, elsewhere } = now;
+    if (areFiguresDue(figures, now)) figures = now;
     fill(row, item && shown(item)).scrollTop = 0;
     row.dataset.row = item?.row ?? "";
     choices.offer(item);
     fill(ending, !item && whatNext(run, now));
-    [skipButton.hidden, undoButton.disabled] = [!item, !now.last];
+    [skipButton.hidden, undoButton.disabled, revealButton.hidden] = [!item, !now.last, !mayReveal()];
     fill(last, now.last && told(now.last));
     fill(tally, [`${count(labelled)} labelled`, skipped && `${count(skipped)} skipped`, elsewhere && `${count(elsewhere)} with others`].filter(Boolean).join(" · "));
     const waits = item && now.unused >= WORTH_SAYING && elsewhere > 0;
-    fill(rulings, sections(now.rulings), waits && h("p.notice", `${counted(now.unused, "label")} cannot count until the rows with others are back. If nobody is labelling those, take them over.`),
+    fill(rulings, sections(figures.rulings), waits && h("p.notice", `${counted(now.unused, "label")} cannot count until the rows with others are back. If nobody is labelling those, take them over.`),
       now.total && h("progress", { max: now.total, value: labelled + skipped, "aria-label": "Labelled" }));
-    fill(plots, now.plots.map(widened));
+    fill(plots, figures.plots.map(widened));
     const take = (n, text, which) => n > 0 && h("button", { type: "button", onclick: () => send("take", { which }) }, text);
     fill(others, take(skipped, "Go over the skipped rows", "skipped"), take(elsewhere, `Take over the ${counted(elsewhere, "row")} with others`, "held"),
       h("a", { href: signed(filePath(run, "labels.csv")) }, "Download the labels"), h("a", { href: signed(`${runPath(run)}/zip`) }, "Download the run"));
@@ -97,7 +101,7 @@ export async function ownView({ run, subject, model, status }, health, signal) {
     const typing = target.matches("input") && target.value !== "";
     const action = altKey ? null
       : ctrlKey || metaKey ? key === "z" && !typing && undo
-      : (!typing && { ArrowLeft: undo, ArrowRight: skip }[key]) || choices.actionOf(event);
+      : (!typing && { ArrowLeft: undo, ArrowRight: skip, "?": !now.item?.choices.includes("?") && reveal }[key]) || choices.actionOf(event);
     if (!action) return;
     event.preventDefault();
     if (!event.repeat || key === "ArrowUp" || key === "ArrowDown") action();
@@ -110,26 +114,33 @@ export async function ownView({ run, subject, model, status }, health, signal) {
   ];
 }
 
+/** Figures that moved with each label would tell whether the model was right, while that label can still be changed. */
+function areFiguresDue(last, now) {
+  const verdicts = (own) => own.rulings.map(({ verdict }) => verdict).join();
+  return !now.item || !last.plots.length || Math.abs(now.labelled - last.labelled) >= FIGURES_EVERY || verdicts(now) !== verdicts(last);
+}
+
 /** An axis of a few labels would have ticks between them. A limit is drawn all the way across. */
 function widened(spec) {
   const x_range = [0, Math.max(spec.x_range[1], 10)];
   return plot({ ...spec, x_range, height: 220, layers: spec.layers.map((own) => (own.tone === "plain" ? { ...own, x: x_range } : own)) });
 }
 
-function shown({ text, fields, question, about }) {
+function shown({ text, fields, question, about, fixed }) {
   return [
     fields.length > 0 && h("dl", fields.map(([name, value]) => h("div", h("dt", name), h("dd.prose", value)))),
     text && h("p.prose.text", { tabindex: 0 }, text),
     h("h2", question),
     about && h("p.prose", h("strong", about)),
+    fixed != null && h("p.notice", "The model's answer to this row has been shown, so any label but ", h("strong", fixed), " counts as a skip. Someone else can settle it, on a sheet of the skipped rows."),
   ];
 }
 
-/** The model's answer, which the server tells only with a label. */
+/** The model's answer, which the server tells only with a label, and on request. */
 function told({ label, answer, probability, right }) {
   if (label == null) return "Skipped. It counts against a pass until it has a label.";
   const sure = probability == null ? "" : `, at ${percent(probability)}`;
-  return ["Saved: ", h("strong", label), ". ", right != null && h(right ? "span.agrees" : "span.differs",
+  return ["Last saved: ", h("strong", label), ". ", right != null && h(right ? "span.agrees" : "span.differs",
     answer == null ? `The model was ${right ? "right" : "wrong"}` : ["The model said ", right ? "the same" : h("strong", answer)], sure, ".")];
 }
 
