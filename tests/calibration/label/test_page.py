@@ -217,7 +217,7 @@ def test_a_new_user_labels_77_classes_until_it_settles_across_a_kill(process, ta
     assert tickets.exported() == given
     assert run("verify").code == 0
     page.reload()
-    expect(page.locator(".last")).to_contain_text("Saved")
+    expect(page.locator(".last")).to_contain_text("Last saved")
     expect(page.locator(".last")).not_to_contain_text("The model")
     page.keyboard.press("?")
     expect(page.locator(".last")).to_contain_text("The model said")
