@@ -98,6 +98,11 @@ def test_the_labelling_of_a_validation_goes_on_with_the_same_test(run, tmp_path,
     assert (second["trust"]["verdict"], second["trust"]["n"]) == ("HOLDS", 100 + len(given))
 
 
+def test_a_models_labels_are_named_in_the_ruling_and_not_in_each_figure(run, judge):
+    said = run("label", judge(2), "--model=random", "--limit=10").words
+    assert (said.count("Against the labels of random"), "rude: Sensitivity" in said) == (1, True)
+
+
 def test_a_group_counts_once(run, tmp_path, judge):
     result, given, _ = labelled(run, tmp_path, judge(2, "--group=team"), lambda at: at % 2 == 0)
     assert result["trust"]["n"] == len({int(row["id"]) // 3 for row in given}) < len(given)

@@ -113,10 +113,19 @@ def plan_of_judge(options: LabelOptions, run: Bundle) -> Plan:
     apt = ("check", "question", "seed")
     refuse_for_a_judge(options, *(name for name in (*OF_LABELS, *OF_ROWS) if name not in apt))
     shown, draw, trust, has_model_labels = judge.asked_by(run, options.check)
+    for name in options.among("trust", "alpha") if draw.is_empty() else ():
+        raise UsageError(
+            f"The labels of {run.name} get their verdict only from `trueplumb judge validate`. "
+            f"Give {named(name)} there."
+        )
     stated = read_question_file(options.question) if options.question else QuestionFile()
     meanings = judge.MEANINGS | {name: text for name, text in stated.described.items() if text}
-    task = {"rows": f"{_digest(shown)} {run.name}", "judge": run.name, "meanings": meanings}
-    task |= {"brings_model_labels": has_model_labels}
+    task = {
+        "rows": f"{_digest(shown)} {run.name}",
+        "judge": run.name,
+        "meanings": meanings,
+        "brings_model_labels": has_model_labels,
+    }
     settings = replace(LoopSettings.from_options(options), trust=options.trust or trust)
     files = {DRAW_FILE: as_parquet(draw)}
     return _frozen(run.record().subject, files, shown, task, settings, options, stated)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import get_args
 
 from trueplumb.calibration.findings.policy import PolicyDetails
 from trueplumb.calibration.label import sections as of_loop
@@ -10,6 +11,7 @@ from trueplumb.evidence.findings import Captions, Details, Finding
 from trueplumb.metrics import sections as shared
 from trueplumb.metrics.sections import answers
 from trueplumb.report.sections import Document, Notes
+from trueplumb.stats.sequential.rates import Figure
 
 
 class LabellerDetails(Details):
@@ -50,7 +52,9 @@ def _with_labeller(finding: Finding) -> Finding:
 def sections(findings: Sequence[Finding]) -> Document:
     """Lay the findings out, with what any model was asked."""
     is_judged = any(finding.id == judge.FINDING for finding in findings)
-    document = (judge.document if is_judged else of_loop.sections)(findings)
+    # These figures stand under a ruling that has named any labeller already.
+    brief = [of_loop.worded([f])[0] if f.id in get_args(Figure) else f for f in findings]
+    document = (judge.document if is_judged else of_loop.sections)(brief)
     if (model := LabellerDetails.of(findings[0]).model_labelled_by) is None:
         return document
     caveat = f"The labels are model-labelled. Whatever {model} gets wrong is taken as true."
