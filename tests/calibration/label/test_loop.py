@@ -6,6 +6,7 @@ from scipy import special, stats
 
 from benchmarks.calibration.labels import automated, finished, labelled, to_a_verdict
 from benchmarks.calibration.scenarios import Scenario, high, rare, tempered
+from benchmarks.calibration.threshold import ours as on_random_rows
 from benchmarks.verdicts import labelling as trials
 from trueplumb import calibration
 from trueplumb.calibration.label.analysis import loop_findings
@@ -172,6 +173,35 @@ def test_chosen_rows_automate_far_more_than_random_ones():
     draw, population = lambda rng: model.sample(rng, 5_000), model.population()
     [(chosen, random)] = automated(draw, population, 0.1, 12, budgets=(300,))
     assert chosen > max(0.22, random + 0.05)
+
+
+def test_a_small_pool_that_is_all_labelled_flags_nearly_what_one_look_would():
+    rng, recalls = np.random.default_rng(8), []
+    for _ in range(25):
+        stated, yes = trials.fraud(rng, 1_000)
+        loop = finished(stated, yes, rng, min_precision=0.9)["precision"].value
+        once = on_random_rows(stated, yes, 0.1)
+        recalls.append([np.mean(stated[yes] >= (at or 2)) for at in (loop, once)])
+    loop, once = np.mean(recalls, axis=0)
+    assert loop > 0.85 * once > 0.3
+
+
+def test_the_first_labels_all_go_to_a_threshold_that_is_sought():
+    stated, correct = sample(10_000)
+    loop = calibration.labelling(stated, max_error=0.05)
+    labelled(loop, correct, 400)
+    assert loop.export()["confidence"].min() > 0.75
+    labelled(loop, correct, 150)
+    assert loop.report()["calibration"].n >= 50
+
+
+def test_more_labels_never_take_a_threshold_back():
+    stated, correct = sample(2_000, seed=9)
+    loop, found = calibration.labelling(stated, max_error=0.1), []
+    while labelled(loop, correct, 100):
+        found.append(loop.report()["threshold"].value or 2)
+    assert found == sorted(found, reverse=True)
+    assert found[-1] < 1
 
 
 def test_a_threshold_is_seldom_given_where_every_one_is_at_the_limit():

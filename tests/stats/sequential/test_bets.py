@@ -6,7 +6,7 @@ from scipy import stats
 
 from trueplumb.stats.sequential import ece
 from trueplumb.stats.sequential.betting import Stakes, at_worst, last_refuted
-from trueplumb.stats.sequential.boundary import Boundary
+from trueplumb.stats.sequential.boundary import Boundary, Spending
 from trueplumb.stats.sequential.streams import HELD, LOST, NO, UNSEEN, YES, Deck, Stream
 
 ONE_STAKE = Stakes(np.array([0.3]), np.array([1.0]))
@@ -58,24 +58,36 @@ def test_a_bound_never_loosens_and_is_a_value_that_was_refuted():
 
 
 @pytest.mark.parametrize(
-    ("limit", "alpha", "only"), [(0.1, 0.05, None), (0.01, 0.05, None), (0.5, 0.01, 200)]
+    ("limit", "alpha", "kept", "of"),
+    [(0.1, 0.05, 0, None), (0.01, 0.05, 0, None), (0.5, 0.01, 0.85, 200), (0.1, 0.05, 0, 700)],
 )
-def test_the_boundary_spends_nearly_all_of_alpha_and_no_more(limit, alpha, only):
+def test_the_boundary_spends_most_of_alpha_and_no_more(limit, alpha, kept, of):
     """Paths are counted by where they first pass, with binomial tails and no recursion on rows."""
-    allowed = Boundary(limit, alpha, only).allowed(np.arange((only or 1_500) + 1))
+    test = Boundary(limit, alpha, Spending(0.3, kept))
+    allowed = test.allowed(np.arange((of or 1_500) + 1), of)
     counts = np.arange(allowed[-1] + 1)
     rows, first = np.searchsorted(allowed, counts), np.zeros(counts.size)
     for k in counts:
         earlier = stats.binom.pmf(k - counts[:k], rows[k] - rows[:k], limit)
         first[k] = stats.binom.pmf(k, rows[k], limit) - first[:k] @ earlier
-    assert 0.85 * alpha < first.sum() <= alpha
+    assert 0.65 * alpha < first.sum() <= alpha
+
+
+def test_a_test_that_keeps_all_for_its_last_row_is_the_binomial_one():
+    """No errors in 29 rows, one in 46, two in 61: the usual table for 90% at 95%."""
+    assert Boundary(0.1, 0.05, Spending(0, 1)).best_sizes(80).tolist() == [29, 46, 61, 76]
+
+
+@pytest.mark.parametrize("limit", [0.1, 0.5, 0.9])
+def test_a_row_that_is_wrongly_counted_as_an_error_cannot_help(limit):
+    assert np.diff(Boundary(limit, 0.05, Spending(0)).allowed(np.arange(400))).max() == 1
 
 
 def test_the_boundary_is_the_same_however_it_is_extended():
-    by_steps = Boundary(0.1, 0.05)
+    by_steps, at_once = (Boundary(0.1, 0.05, Spending(0.3)) for _ in range(2))
     for rows in (3, 70, 200):
         by_steps.allowed(np.arange(rows))
-    assert (by_steps.allowed(np.arange(600)) == Boundary(0.1, 0.05).allowed(np.arange(600))).all()
+    assert (by_steps.allowed(np.arange(600), 599) == at_once.allowed(np.arange(600), 599)).all()
 
 
 def test_a_stream_is_tilted_from_its_start_and_its_weights_undo_that():

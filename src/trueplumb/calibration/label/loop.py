@@ -17,8 +17,8 @@ from trueplumb.stats.sequential.search import Search
 from trueplumb.stats.sequential.streams import HELD, LOST, UNSEEN, Marks, Stream, in_turn
 
 State = Literal["open", "waiting", "settled", "used_up"]
-# While a threshold is sought, the verdict gets one row in so many: at first, and after some labels.
-_VERDICT_TURNS, _FIRST_LABELS = (30, 3), 400
+# While a threshold is sought, the verdict gets none of the first labels, and then one in so many.
+_FIRST_LABELS, _VERDICT_TURN = 400, 3
 # A held row is offered again, once, after this many labels of rows that were handed out later, or
 # this many times its batch.
 _OVERDUE, _OVERDUE_BATCHES = 100, 3
@@ -170,8 +170,9 @@ class Loop:
         # The slice that has been read least goes first, so that small batches serve them all.
         streams = sorted(self._undecided(), key=lambda stream: stream.read(self.marks).size)
         judged = in_turn((stream.wanted(self.marks, n) for stream in streams), n)
-        every = _VERDICT_TURNS[len(self.labels) - len(self.brought) >= _FIRST_LABELS]
-        turns = (self._handed + n) // every - self._handed // every
+        done = len(self.labels) - len(self.brought) + len(self._batch_of)
+        before, after = (max(at - _FIRST_LABELS, 0) // _VERDICT_TURN for at in (done, done + n))
+        turns = after - before
         places = in_turn([np.concatenate([judged[:turns], sought, judged])], n)
         overdue = list(self._overdue()) if places.size or self.state == "waiting" else []
         # Where a row stands in its batch must not hint at the model's answer.

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 from scipy import special
@@ -11,15 +11,20 @@ from scipy import special
 from trueplumb.stats.arrays import Bools, Floats, Ints
 from trueplumb.stats.decisions.risk_coverage import short_threshold
 from trueplumb.stats.sequential.betting import ANY_MARGIN, rows_to_win
-from trueplumb.stats.sequential.boundary import FEW_ROWS, Boundary, boundary
+from trueplumb.stats.sequential.boundary import MOST_ROWS, Spending, boundary
 from trueplumb.stats.sequential.streams import HELD, NO, YES, Deck, Marks, Places, Stream
 
 # A limit on bad rows among those that reach the threshold; on the bad rows that reach it, among
 # all bad ones; or on the good rows that do not, among all good ones.
 Kind = Literal["error", "fpr", "miss"]
 # Each threshold takes this share of the rows more than the last, or this many times as many.
-_STEP, _GROWTH = 0.015, 1.08
+_STEP, _GROWTH = 0.02, 1.11
 _NARROW_GAP = 0.001
+# The share of alpha that a test spends early, at each limit. A low one has few other chances.
+_LIMITS, _EARLY_IF_EASY, _EARLY_IF_HARD = (0.05, 0.1), (0.6, 0.3), (0.2, 0.04)
+# A test is short if it can read no more rows than this, nor this many times those that it needs.
+# They would all be labelled, so it keeps most of alpha for the last.
+SHORT, _AMPLE, FOR_SHORT = 1_000, 2.0, Spending(early=0.2, kept=0.85)
 # A bad row under the threshold can only win, so few are needed: this many times the limit.
 _UNDER_THRESHOLD = 4.0
 # These steer the choice of rows alone: how much stricter a bet is than the exact test, and the
@@ -54,16 +59,16 @@ class Scored:
         """Return the stated log odds that rows of these scores are good."""
         return np.asarray(special.logit(np.clip(np.nan_to_num(scores), 1e-5, 1 - 1e-5)))
 
-    def thresholds(self, fewest: int, miss: float | None = None) -> Floats:
-        """Return thresholds of few digits, falling, of which the first takes `fewest` rows.
+    def thresholds(self, first: Ints, miss: float | None = None) -> Floats:
+        """Return thresholds of few digits, falling, of which the `first` take so many rows.
 
         With a limit on misses, they are closer where the scores put that share of the good rows.
         """
         falling, n = self.falling, self.falling.size
-        fewest = min(fewest, n)
+        fewest = min(int(first[-1]), n)
         steps = np.arange(np.log(max(_STEP / (_GROWTH - 1) * n / fewest, 1)) / np.log(_GROWTH))
         even = np.arange(max(_STEP / (_GROWTH - 1) * n, fewest), n, _STEP * n)
-        counts = np.concatenate([fewest * _GROWTH**steps, even, [n]]).astype(np.int64)
+        counts = np.concatenate([first[first < n], fewest * _GROWTH**steps, even, [n]]).astype(int)
         if miss is not None:
             caught = falling.cumsum()
             targets = caught[-1] * (1 - miss * np.linspace(0.04, 1.6, 40))
@@ -74,6 +79,14 @@ class Scored:
         return np.array([short_threshold(last, under) for last, under in pairs])
 
 
+class Step(NamedTuple):
+    """A threshold, whether it may pass in a hundred rows, and those that it is feared to need."""
+
+    threshold: float
+    is_easy: bool
+    needed: float
+
+
 class Trial:
     """The test that one threshold keeps one limit, on the rows that are `inside`.
 
@@ -81,10 +94,9 @@ class Trial:
     with no label is the worst that it could be.
     """
 
-    def __init__(
-        self, rows: Scored, inside: Bools, kind: Kind, limit: float, threshold: float
-    ) -> None:
-        self.rows, self.inside, self.kind, self.threshold = rows, inside, kind, threshold
+    def __init__(self, rows: Scored, inside: Bools, kind: Kind, limit: float, step: Step) -> None:
+        self.rows, self.inside, self.kind, self.threshold = rows, inside, kind, step.threshold
+        self._step = step
         self._safe = {"error": 0.0, "fpr": min(_UNDER_THRESHOLD * limit, 1.0), "miss": 1.0}[kind]
         # Drawing fewer of the rows that are safe makes errors that much commoner.
         self.limit = limit / (limit + self._safe * (1 - limit)) if kind == "fpr" else limit
@@ -100,10 +112,21 @@ class Trial:
             self.inside[places], np.where(self._is_at_risk(places), 1.0, self._safe), 0.0
         )
 
-    def _boundary(self, alpha: float) -> Boundary:
-        """How many rows count for a limit on one class is not known before their labels are."""
-        rows = self.stream.head(FEW_ROWS).size if self.kind == "error" else FEW_ROWS
-        return boundary(self.limit, alpha, max(rows, 1) if rows < FEW_ROWS else None)
+    @cached_property
+    def _length(self) -> int | None:
+        """The rows in all, if they are few. For a limit on one class, that depends on labels."""
+        rows = self.stream.head(MOST_ROWS).size if self.kind == "error" else MOST_ROWS
+        return rows if rows < MOST_ROWS else None
+
+    @cached_property
+    def _spending(self) -> Spending:
+        if self._length is not None and self._length <= min(SHORT, _AMPLE * self._step.needed):
+            return FOR_SHORT
+        early = _EARLY_IF_EASY if self._step.is_easy else _EARLY_IF_HARD
+        return Spending(float(np.interp(self.limit, _LIMITS, early)))
+
+    def _allowed(self, rows: Ints, alpha: float) -> Ints:
+        return boundary(self.limit, alpha, self._spending).allowed(rows, of=self._length)
 
     def _tally(
         self, marks: Marks, places: Ints, guess: "Guess | None" = None
@@ -126,7 +149,7 @@ class Trial:
             gain = deck.weight[places] * (successes * self.limit / (1 - self.limit) - errors)
             return rows_to_win(ANY_MARGIN.for_weights(deck.usual_weight).log_wealth(gain), alpha)
         rows = (errors + successes).cumsum().astype(np.int64)
-        passes = errors.cumsum() <= self._boundary(alpha).allowed(rows)
+        passes = errors.cumsum() <= self._allowed(rows, alpha)
         return int(passes.argmax()) + 1 if passes.any() else None
 
     def chance_to_pass(self, marks: Marks, guess: "Guess", alpha: float) -> float:
@@ -134,7 +157,7 @@ class Trial:
         deck, places = self.rows.deck, self.stream.read(marks)
         errors, successes = self._tally(marks, places, guess)
         level = alpha * deck.usual_weight / _COST_OF_A_BET if deck.is_weighted else alpha
-        allowed = self._boundary(level).allowed((errors + successes).cumsum().astype(np.int64))
+        allowed = self._allowed((errors + successes).cumsum().astype(np.int64), level)
         # The best moments to pass are those at which one more error is allowed.
         looks = np.flatnonzero(np.diff(allowed, prepend=-1))
         awaited = (errors * (marks[places] == HELD)).cumsum()[looks]

@@ -19,8 +19,9 @@ from trueplumb.stats.sequential import ece
 from trueplumb.stats.sequential.betting import MOST_LOST, Stakes, last_refuted, rows_to_win
 from trueplumb.stats.sequential.streams import NO, YES, Deck, Marks, Places, Stream
 
-_TO_PASS = Stakes(np.array([1, 0.45, 0.18, 0.06]), np.array([0.85, 0.09, 0.04, 0.02]))
-_TO_FAIL = Stakes(np.array([2, 1, 0.4, 0.12]), np.array([0.15, 0.65, 0.15, 0.05]))
+_TO_PASS = Stakes(np.array([1, 0.45, 0.18, 0.06]), np.array([0.88, 0.07, 0.035, 0.015]))
+_TO_FAIL = Stakes(np.array([1.6, 1, 0.48, 0.15]), np.array([0.12, 0.43, 0.4, 0.05]))
+_ON_COUNTS = Stakes(np.array([2, 1, 0.4, 0.12]), np.array([0.15, 0.65, 0.15, 0.05]))
 # A row's chance goes with the root of its variance plus a floor, which is one of these multiples of
 # the mean variance. So no row weighs over about three times what it would in an even sample.
 _FLOORS = (1e9, 3.0, 1.2, 0.5, 0.25, 0.12)
@@ -265,10 +266,13 @@ class _Plan:
 
     @cached_property
     def to_fail(self) -> Stakes:
-        """These suit an ECE of twice the tolerance."""
+        """These suit an ECE near twice the tolerance. None is too small to win by the last row."""
         p, limit = self.claim.binned[0].probability[self.claim._sample], self.claim.limits.tolerance
         variance = float(self._squared @ (p * (1 - p) + limit))
-        return _TO_FAIL.around(limit * (1 + limit) / variance, self._heaviest)
+        sizes, shares = _TO_FAIL.around(limit * (1 + limit) / variance, self._heaviest)
+        rows = self.claim._scored.size * self.chance.mean()
+        least = min(math.sqrt(2 * self.goal / (rows * variance)), sizes[0])
+        return Stakes(np.maximum(sizes, least), shares)
 
     def count(
         self, outcome: Outcome, sign: int, ratio: float, rate: float, truth: float = 1.0
@@ -292,5 +296,5 @@ class _Plan:
                 )
             truth = (ratio or 1.0) * _FAR_OFF**sign if to_fail and not rate else 1.0
             best = self.count(outcome, sign, ratio, rate, truth)[0]
-            self._stakes[key] = _TO_FAIL.around(best, most_lost)
+            self._stakes[key] = _ON_COUNTS.around(best, most_lost)
         return self._stakes[key]

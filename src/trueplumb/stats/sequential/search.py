@@ -16,16 +16,34 @@ from scipy import special
 
 from trueplumb.stats.arrays import NO_ROWS, Bools, Floats, Ints
 from trueplumb.stats.decisions.sliced_threshold import is_left_alone
-from trueplumb.stats.sequential.candidates import Guess, Kind, Scored, Trial, divergence, errors_of
+from trueplumb.stats.sequential.boundary import boundary
+from trueplumb.stats.sequential.candidates import (
+    FOR_SHORT,
+    SHORT,
+    Guess,
+    Kind,
+    Scored,
+    Step,
+    Trial,
+    divergence,
+    errors_of,
+)
 from trueplumb.stats.sequential.streams import HELD, YES, Marks, in_turn
 
 # The main start is expected to err this share of the limit, and to have this many times the rows
 # that it needs. It takes between these shares of the rows that could be taken in the end.
 _SAFE, _ROOM, _START_WITHIN = 0.3, 2.0, np.array([0.17, 0.6])
+# If none has that room, it is the last with nearly the most. A step is easy up to this strain.
+_NEARLY, _EASY, _HOPE = 0.9, 0.36, 0.4
 # Other starts take so many times its rows, with these shares of alpha. The safer one gets more in
-# step with the main one's share of the rows. It and the bolder get more if very few rows look safe.
-_SAFER, _BOLDER, _IF_BOLD, _BLIND, _IF_BLIND = 0.25, 4.0, 0.2, 0.06, 0.3
-_OTHER_STARTS = {0.0: 0.005, 0.05: 0.005, _BOLDER: 0.005, np.inf: 0.005}
+# step with the main one's share of the rows.
+_SAFER, _IF_BOLD, _OTHER_STARTS = 0.25, 0.2, {0.05: 0.005, 4.0: 0.005, np.inf: 0.005}
+# The scores are blind if under this share of the rows that could be taken look safe. Then the safer
+# start gets so much, and so does one at this share of the rows, if it has twice those of the main
+# and is stated to err under so many times the limit.
+_BLIND, _SAFER_IF_BLIND, _BOLDER_IF_BLIND, _BOLDER, _FAR = 0.06, 0.1, 0.45, 0.42, 2.0
+# The thresholds of a small pool suit this share of alpha, which the main start has at least.
+_SMALL_POOL, _MAIN_LEVEL = 2_500, 0.985
 # The search is over when a threshold is this near to the best, or rests on so many labels.
 _NEAR_ENOUGH, _MOST_LABELS = 0.03, 2_000
 # A batch is planned as if it had at least so many rows, for a step that lies so far ahead.
@@ -58,13 +76,27 @@ class Search:
         self._trials: dict[int, list[Trial]] = {}
         self._passes: dict[tuple[int, int, float], Ints] = {}
         self._fewest = int(np.log(alpha) / np.log1p(-limits.get("error", 0.5))) + 1
-        self._falling = rows.thresholds(self._fewest, limits.get("miss"))
+        self._falling = rows.thresholds(self._first_counts(), limits.get("miss"))
         self._order = slice(None, None, -1 if "miss" in limits else 1)
         self._counts = rows.reaching(self._falling)
         self._added = np.diff(self._counts, prepend=0)
         self._middle = rows.falling[self._counts - (self._added + 1) // 2]
         self.thresholds = self._falling[self._order]
         self.shares = self._counts[self._order] / rows.falling.size
+
+    def _first_counts(self) -> Ints:
+        """In a small pool, a count that allows no more errors than the last could only fail."""
+        sizes = NO_ROWS
+        if "error" in self.limits and self.rows.falling.size < _SMALL_POOL:
+            test = boundary(self.limits["error"], _MAIN_LEVEL * self.alpha, FOR_SHORT)
+            sizes = test.best_sizes(SHORT)
+        return sizes if sizes.size else np.array([self._fewest])
+
+    @cached_property
+    def _expected(self) -> Floats:
+        """The strain of each step as it is stated, and as it is feared."""
+        logit, temperatures = self.rows.logit(self._middle), (1, self.rows.temperature)
+        return np.array([self._strain(special.expit(logit / t)) for t in temperatures])
 
     @cached_property
     def _reaching(self) -> Ints:
@@ -87,47 +119,69 @@ class Search:
         return np.asarray((errors / np.array([*self.limits.values()])[:, None]).max(axis=0))
 
     @cached_property
-    def _start(self) -> tuple[int, dict[float, float]]:
-        """The step that starts with most of alpha, and the shares that it leaves to others.
+    def _most(self) -> int:
+        """The rows that could be taken in the end, if the scores are right."""
+        stated = self._expected[0]
+        return int(self._counts[stated <= max(1, stated.min())].max())
 
-        Errors on one class only grow, so they start at the first.
-        """
-        if (limit := self.limits.get("error")) is None:
-            return 0, {}
-        logit, counts = self.rows.logit(self._middle), self._counts
-        stated, feared = (
-            self._strain(special.expit(logit / t)) for t in (1, self.rows.temperature)
+    @cached_property
+    def _safe(self) -> int | None:
+        """The rows that look safe. Where hardly any do, the scores cannot say where to start."""
+        stated, feared = self._expected
+        safe = int(
+            self._counts[feared <= _SAFE].max(initial=self._counts[0] * (stated[0] <= _SAFE))
         )
-        most, safe = counts[stated <= max(1, stated.min())].max(), counts[feared <= _SAFE]
-        # Where hardly any rows look safe, the scores cannot say where to start.
-        is_blind = safe.max(initial=0) < _BLIND * most
-        rows = most * _START_WITHIN[1] if is_blind else np.clip(safe.max(), *most * _START_WITHIN)
-        start = int(np.searchsorted(counts, rows))
-        strain = np.clip((stated + feared) / 2, 0.1, 0.5 if is_blind else 0.95)
-        evidence = divergence(limit * strain, limit) * (counts <= most)
+        return safe if safe >= _BLIND * self._most else None
+
+    @cached_property
+    def _start(self) -> int:
+        """The step that starts with most of alpha. Errors on one class only grow from the first."""
+        if (limit := self.limits.get("error")) is None:
+            return 0
+        rows = np.clip(self._safe or np.inf, *self._most * _START_WITHIN)
+        start = int(np.searchsorted(self._counts, rows))
+        strain = np.clip(self._expected.mean(axis=0), 0.1, 0.95 if self._safe else 0.5)
+        evidence = divergence(limit * strain, limit) * (self._counts <= self._most)
         fewest = np.where(self._left_alone, np.inf, self._reaching).min(axis=0)
-        room = fewest * self.rows.deck.size.mean() * evidence / -np.log(self.alpha)
-        start += int(np.minimum(room[start:], _ROOM).argmax())
-        share = float(self.shares[start])
-        others = _OTHER_STARTS | {_SAFER: _IF_BLIND if is_blind else round(_IF_BOLD * share, 2)}
-        return start, others | ({_BOLDER: _IF_BLIND} if is_blind and _BOLDER * share < 0.5 else {})
+        room = (fewest * self.rows.deck.size.mean() * evidence / -np.log(self.alpha))[start:]
+        if self._safe and 0 < room.max() < _ROOM:
+            return start + int(np.flatnonzero(room >= _NEARLY * room.max())[-1])
+        return start + int(np.minimum(room, _ROOM).argmax())
 
     @cached_property
     def _levels(self) -> Floats:
-        """Each step's own share of alpha."""
-        levels, (main, others) = np.zeros(self.thresholds.size), self._start
-        for times, share in others.items():
-            step = np.searchsorted(self._counts, times * self._counts[main])
-            levels[min(step, levels.size - 1)] += share
-        levels[main] += 1 - levels.sum()
+        """Each step's own share of alpha. None goes to a step with too few rows to use it."""
+        levels, share = np.zeros(self.thresholds.size), float(self.shares[self._start])
+        if (limit := self.limits.get("error")) is None:
+            return np.append(self.alpha, levels[1:])
+        others = _OTHER_STARTS | {_SAFER: round(_IF_BOLD * share, 2)}
+        if not self._safe:
+            others[_SAFER] = _SAFER_IF_BLIND
+            if 2 * share < _BOLDER and np.interp(_BOLDER, self.shares, self._expected[0]) < _FAR:
+                others[_BOLDER / share] = _BOLDER_IF_BLIND
+        for times, own in others.items():
+            step = min(int(np.searchsorted(self.shares, times * share)), levels.size - 1)
+            if (1 - limit) ** self._counts[step] < own * self.alpha / 10:
+                levels[step] += own
+        levels[self._start] += 1 - levels.sum()
         return levels * self.alpha
+
+    def _step(self, step: int) -> Step:
+        """Blind scores are hoped to overstate the errors, since else few rows could be taken."""
+        threshold, (stated, feared) = float(self.thresholds[step]), self._expected[:, step]
+        if (limit := self.limits.get("error")) is None:
+            return Step(threshold, is_easy=True, needed=0.0)
+        strain = min(float(feared if self._safe else _HOPE * stated), 0.95)
+        needed = -math.log(self.alpha) / float(divergence(strain * limit, limit))
+        return Step(threshold, strain <= _EASY, needed)
 
     def trials(self, step: int) -> list[Trial]:
         """Return the tests that a step must pass."""
         if step not in self._trials:
-            alone, threshold = self._left_alone[:, self._order][:, step], self.thresholds[step]
+            own = self._step(step)
+            alone = self._left_alone[:, self._order][:, step]
             self._trials[step] = [
-                Trial(self.rows, inside, kind, limit, float(threshold))
+                Trial(self.rows, inside, kind, limit, own)
                 for kind, limit in self.limits.items()
                 for inside, is_alone in zip(self.parts, alone, strict=True)
                 if not (is_alone and kind == "error")
@@ -141,8 +195,13 @@ class Search:
     def _rows_passed(self, step: int, at: int, level: float, marks: Marks) -> Ints | None:
         if (step, at, level) not in self._passes:
             trial = self.trials(step)[at]
-            if (rows := trial.rows_to_pass(marks, level)) is None:
-                return None
+            rows = 0
+            # What passes at a level must pass at each higher one that the step may be handed.
+            handed = np.unique(self._levels[step::-1].cumsum().round(15))
+            for own in [level, *handed[handed > level * (1 + 1e-9)].tolist()]:
+                if (passed := trial.rows_to_pass(marks, own)) is None:
+                    return None
+                rows = max(rows, passed)
             if (marks[read := trial.stream.head(rows)] > YES).any():
                 # Their labels may yet come, and bring the pass forward.
                 return read
@@ -183,7 +242,7 @@ class Search:
                 and min(t.stream.returned(marks).size for t in trials) > _MOST_LABELS
             ):
                 return None
-            is_trusted = step <= self._start[0] or self._levels[step] > _IF_BLIND * self.alpha / 2
+            is_trusted = step <= self._start or self._levels[step] > self.alpha / 4
             expected = _SAFE if is_trusted else max(strain[step], _SAFE)
             cost = sum(trial.rows_lacking(marks, expected, level) for trial in trials)
             if np.isfinite(cost):
