@@ -259,7 +259,7 @@ def test_quotes_stay_text_in_the_card_and_the_sheet(judge, browser):
     assert '\n"\'=1+1",' in (made / "to-label.csv").read_text()
 
 
-@pytest.mark.parametrize("name", ["converse", "judge", "judges"])
+@pytest.mark.parametrize("name", ["converse", "judge", "judges", "versions"])
 def test_frozen_bundles_open_whole(run, name):
     frozen = FROZEN / f"format-1-{name}"
     stored = json.loads((frozen / "findings.json").read_bytes())["findings"]
