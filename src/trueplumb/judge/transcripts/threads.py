@@ -15,6 +15,7 @@ from trueplumb.judge.transcripts.records import ID, MODEL, PROMPT, TRIAL, Row, R
 from trueplumb.phrases import counted, listed, quoted
 from trueplumb.traces.fields import Fields, name_in
 from trueplumb.traces.messages import ROLE
+from trueplumb.traces.times import seconds_of
 
 _ORDER = ("turn", "turn_index", "turn_number", "turn_id", "message_index", "position", "order")
 _TIME = ("timestamp", "created_at", "sent_at", "datetime", "time", "date", "ts")
@@ -22,6 +23,9 @@ _TIME = ("timestamp", "created_at", "sent_at", "datetime", "time", "date", "ts")
 _DAYS = ("%Y %m %d", *map(" ".join, product(("%d %m", "%m %d", "%d %b", "%b %d"), ("%Y", "%y"))))
 _DAYS += ("%d %B %Y", "%B %d %Y")
 _HOURS = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S %f", " %I:%M %p", " %I:%M:%S %p")
+
+# Some such dates have one meaning, and so show the order of the rest.
+_YEAR_LAST = re.compile(r"\d\d?[/.-]\d\d?[/.-]")
 
 # Each written time's moment in seconds, or NaN.
 _Clock = dict[str, float]
@@ -143,7 +147,7 @@ def _time(row: Row) -> str:
 def _clocks(times: Sequence[str]) -> list[_Clock]:
     """Return each way to read a file's times: two, if none shows whether its day comes first."""
     plain = {time: moment_of(time) for time in times if time}
-    clocks, others = [], [time for time, moment in plain.items() if math.isnan(moment)]
+    clocks, others = [], [t for t, at in plain.items() if math.isnan(at) or _YEAR_LAST.match(t)]
     for day in _DAYS if others else ():
         with suppress(ValueError):
             clocks.append(plain | {time: _written_moment(time, day) for time in others})
@@ -151,12 +155,9 @@ def _clocks(times: Sequence[str]) -> list[_Clock]:
 
 
 def moment_of(time: str) -> float:
-    """Read a number, or a time as ISO 8601 has it."""
-    try:
-        moment = datetime.fromisoformat(time)
-    except ValueError:
-        return as_number(time)
-    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    """Read a time that has one meaning, or else any number."""
+    seconds = seconds_of(time) if math.isnan(number := as_number(time)) else number
+    return math.nan if seconds is None else seconds
 
 
 def _written_moment(time: str, day: str) -> float:
