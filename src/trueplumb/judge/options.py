@@ -8,6 +8,10 @@ from trueplumb.options import LOCAL, Option
 from trueplumb.runs import options as shared
 
 DEFAULT_JUDGE = "entailment"
+_Functions = Annotated[
+    tuple[object, ...],
+    Option("The Python functions that checks name.", "FILE.py", takes="file", only=LOCAL),
+]
 
 
 class Tolerated(shared.Tested, shared.Measuring):
@@ -46,10 +50,7 @@ class JudgeOptions(
         tuple[str, ...],
         Option("Checks, besides a pack's.", "PACK|PATH", takes="file", label="Own checks (YAML)"),
     ] = ()
-    functions: Annotated[
-        tuple[object, ...],
-        Option("The Python functions that checks name.", "FILE.py", takes="file", only=LOCAL),
-    ] = ()
+    functions: _Functions = ()
     model: Annotated[
         object,
         Option(
@@ -84,7 +85,7 @@ class JudgeOptions(
     learn: Annotated[
         bool,
         Option(
-            "Teach a judge with the labels: on top of a judge that is named, or else alone.",
+            "Learn from the labels: on top of a judge that is named, or else alone.",
             label="Teach a judge with the labels",
         ),
     ] = False
@@ -171,6 +172,7 @@ class ConverseOptions(shared.Placed, shared.Asking, shared.Measuring):
     checks: Annotated[
         tuple[str, ...], Option("Then judge them by these checks.", "PACK|PATH", takes="file")
     ] = ()
+    functions: _Functions = ()
     judge: Annotated[
         str, Option("Who decides `judged` branches, and any checks.", takes="model")
     ] = DEFAULT_JUDGE

@@ -183,6 +183,13 @@ def test_each_trial_is_asked_afresh_at_its_temperature(converse, run, write, ser
     assert run("verify").code == 0
 
 
+def test_what_is_played_is_checked_by_functions_that_are_required_first(converse, server, write):
+    checks = "--checks", write("own.yaml", "questions: {a: {function: said}}\nfail_if: a\n")
+    assert ("--functions" in converse(*checks).err, server.seen) == (True, [])
+    code = write("own.py", "def said(turn):\n    return bool(turn.text)\n")
+    assert converse(*checks, "--functions", code)["check"]["value"] == 1
+
+
 @pytest.mark.parametrize("model", ["anthropic:c", "openai:jev,body.temperature=1"])
 def test_a_temperature_that_would_not_be_used_is_refused(converse, server, model):
     assert (converse("--temperature=0.5", model=model).code, server.seen) == (2, [])

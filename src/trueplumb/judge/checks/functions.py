@@ -49,18 +49,8 @@ def computed(
     kept: Mapping[Hashable, Computed],
 ) -> bytes:
     """Return the plan's file of answers. With no function `given`, those that were `kept` serve."""
-    speakers: dict[str, set[str]] = {}
-    for check in checks:
-        for fact, speaker in check.uses:
-            if (code := check.questions[fact.question].code) and code.kind == "function":
-                speakers.setdefault(code.name, set()).add(speaker)
-    if given and not speakers:
-        raise UsageError(
-            f"No check names a function, so {named('functions')} would do nothing. Write a "
-            "question as {function: NAME}, or leave it out."
-        )
+    speakers, functions = _named_and_given(checks, given)
     with redirect_stdout(sys.stderr):
-        functions = {name: own for source in given for name, own in _loaded(source).items()}
         answers: list[dict[str, dict[int, Known]]] = [{} for _ in conversations]
         for name, roles in speakers.items():
             for own, conversation in zip(answers, conversations, strict=True):
@@ -74,6 +64,31 @@ def computed(
             if said and not any(isinstance(answer, bool) for answer in said):
                 raise InputError(f"{said[0]}, and it answered at no turn. Correct the function.")
     return COMPUTED.dump_json(answers) if speakers else b""
+
+
+def require_functions(checks: Sequence[Check], given: Sequence[object]) -> None:
+    """Refuse functions that do not suit the checks, before anything is paid for."""
+    speakers, functions = _named_and_given(checks, given)
+    for name in (name for name in speakers if name not in functions):
+        raise _lacking(name, functions)
+
+
+def _named_and_given(
+    checks: Sequence[Check], given: Sequence[object]
+) -> tuple[dict[str, set[str]], dict[str, _Function]]:
+    """Return the speakers that each function of the checks reads, and the given functions."""
+    speakers: dict[str, set[str]] = {}
+    for check in checks:
+        for fact, speaker in check.uses:
+            if (code := check.questions[fact.question].code) and code.kind == "function":
+                speakers.setdefault(code.name, set()).add(speaker)
+    if given and not speakers:
+        raise UsageError(
+            f"No check names a function, so {named('functions')} would do nothing. Write a "
+            "question as {function: NAME}, or leave it out."
+        )
+    with redirect_stdout(sys.stderr):
+        return speakers, {name: own for source in given for name, own in _loaded(source).items()}
 
 
 def identity(conversation: Conversation) -> Hashable:

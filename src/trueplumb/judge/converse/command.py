@@ -3,6 +3,7 @@
 from trueplumb.engine.money.budget import Account
 from trueplumb.engine.watcher import Watcher
 from trueplumb.errors import UsageError
+from trueplumb.judge.checks.functions import require_functions
 from trueplumb.judge.checks.reader import read_checks
 from trueplumb.judge.converse.instrument import INSTRUMENT as CONVERSE
 from trueplumb.judge.findings import having
@@ -15,7 +16,9 @@ from trueplumb.spelling import named
 
 def converse(options: ConverseOptions, watcher: Watcher) -> Outcome:
     """Play scenarios. The judging is a run of its own, under what is left of the ceiling."""
-    needs_model = not all(check.is_exact for check in read_checks(options.checks))
+    rules = read_checks(options.checks)
+    needs_model = not all(check.is_exact for check in rules)
+    require_functions(rules, options.functions)
     if options.checks and options.no_save and not options.dry_run:
         raise UsageError(f"What is played is judged as a run. Leave out {named('no_save', True)}.")
     outcome = CONVERSE.run(options, watcher)
@@ -29,7 +32,7 @@ def converse(options: ConverseOptions, watcher: Watcher) -> Outcome:
         outcome.next_step = f"Judge them with: trueplumb judge run {bundle.in_shell}{checks}"
         return outcome
     watcher.say(" ".join([*(finding.text for finding in played), f"They are in {bundle.path}."]))
-    shared = {*Measuring.model_fields, *(Asking.model_fields if needs_model else ())}
+    shared = {"functions", *Measuring.model_fields, *(Asking.model_fields if needs_model else ())}
     terms = options.model_dump(include=shared, exclude_unset=True)
     if needs_model:
         terms["model"] = options.judge
