@@ -4,7 +4,7 @@ Some details depend on the words of judgments.jsonl. `derive` hands those on as 
 `worded` puts in their places and then drops, so that `verify` has nothing to compare them with.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, Literal, Self
 
 from trueplumb.evidence.findings import Details, Finding
@@ -24,14 +24,23 @@ class JuryDetails(Details):
     absent: list[str] = []
 
 
+def unseen_by(shown: str, *, vouched: bool, uncalled: Sequence[str]) -> tuple[str, ...]:
+    """Return what rules a pass out, given what the bounds have `shown`: absent calls come first."""
+    if shown == "FAILS":
+        return ()
+    return ("calls",) if uncalled else () if vouched else ("judge",)
+
+
 class RulingDetails(Details):
     """A rate against its limit. Its bounds are `within` that, whether or not they can be believed.
 
-    It is `settled_alone` if only the correction for the number of verdicts leaves it open.
+    It is `settled_alone` if only the correction for the number of verdicts leaves it open. The
+    `uncalled` tools leave its rule untried.
     """
 
     tolerance: float = 0.0
     within: bool = False
+    uncalled: list[str] = []
     settled_alone: bool = False
 
 

@@ -28,6 +28,7 @@ from trueplumb.judge.transcripts.conversation import Conversation, Transcripts, 
 from trueplumb.judge.transcripts.labels import LABELS_FILE, Labels, read_labels
 from trueplumb.judge.transcripts.reader import combined, read_rows, read_sources, read_transcripts
 from trueplumb.judge.transcripts.samples import draw
+from trueplumb.judge.trials.series import score_checks
 from trueplumb.judge.versions.sides import as_labelled, as_versions, versions_in
 from trueplumb.metrics.settings import MeasureSettings
 from trueplumb.models.lineup import LINEUP_FILE, Lineup
@@ -135,13 +136,27 @@ def _subject(options: JudgeOptions, bare: list[Check]) -> tuple[Transcripts, lis
     keep = [*fields_of(checks), *(SCENARIO_FIELDS if any(own.tags for own in checks) else ())]
     read = iter(read_sources(files, options, limit, keep))
     parts, own = zip(*(part or (next(read), []) for part in opened), strict=True)
-    checks = checks or ([] if any(own) else bare)
+    whole = combined(as_versions(parts, options.versions))
+    if not any(own):
+        checks = checks or bare or _of_scores(whole, options)
     if not checks and not (own[0] and all(each == own[0] for each in own)):
         raise UsageError(
             f"Name the checks with {named('checks')}: a YAML file, a folder of them, or a pack "
             f"({listed(packs())})."
         )
-    return combined(as_versions(parts, options.versions)), checks or own[0]
+    return whole, checks or own[0]
+
+
+def _of_scores(transcripts: Transcripts, options: JudgeOptions) -> list[Check]:
+    """Check the records' own scores, unless a judge or labels show that more was meant."""
+    if options.model is not None or options.validates:
+        return []
+    if checks := score_checks(transcripts.conversations):
+        transcripts.notes.append(
+            f"With no check named, a record's own {listed(check.id for check in checks)} is the "
+            "check, and the tolerance is its limit."
+        )
+    return checks
 
 
 def _notes_on(checks: Sequence[Check], conversations: Sequence[Conversation]) -> list[str]:

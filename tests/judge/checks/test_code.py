@@ -364,6 +364,44 @@ def test_a_tool_that_is_never_called_is_noted_until_it_is_declared(check):
         notes([agent("Hello.")], "fail_if: a")
 
 
+@pytest.mark.parametrize(
+    ("question", "rule", "verdict"),
+    [
+        ("{calls: wipe}", "fail_if: a", "HOLDS"),
+        ("{count: wipe, at_most: 0}", "pass_if_any: a", "HOLDS"),
+        ("{calls: [wipe, look], with: {id: 7}}", "fail_if: b and a", "HOLDS"),
+        ("{called_before: wipe}", "fail_if: b and not a", "HOLDS"),
+        ("{calls: wipe, with: {all: true}}", "fail_if: a", "INCONCLUSIVE"),
+        ("{calls: wipe, more_than: 3}", "fail_if: a", "INCONCLUSIVE"),
+        ("{count: wipe, at_most: 3}", "pass_if_any: a", "INCONCLUSIVE"),
+        ("{calls: wipe}", "fail_if: a and not b", "INCONCLUSIVE"),
+        ("{calls: wipe}", "fail_if: a and not b\nnever_called: wipe", "HOLDS"),
+        ("{calls: wipe}", "pass_if_any: a", "FAILS"),
+    ],
+)
+def test_only_a_plain_ban_is_borne_out_by_a_tool_that_is_never_called(
+    check, question, rule, verdict
+):
+    runs = [agent(call("look", id=1), "Done.", user=f"Help with case {at}") for at in range(80)]
+    other = "  b: {contains: oops}\n" if "b " in f"{rule} ".replace("\n", " ") else ""
+    jury = library.measure(runs, check(question, other + rule))["jury"]
+    assert jury.verdict == verdict
+    assert ("`never_called`" in jury.text) == (verdict == "INCONCLUSIVE")
+
+
+@pytest.mark.parametrize("steps", [["Done."], [call("Cancel"), "Done."]])
+def test_a_version_or_model_whose_log_lost_or_renamed_its_calls_does_not_pass(check, steps):
+    def runs(model, *steps):
+        return [agent(*steps, user=f"Help with case {at}", model=model) for at in range(100)]
+
+    old, new = runs("old", CANCEL, "Done."), runs("new", *steps)
+    for text in (FIRST, "{calls: cancel}"):
+        report = library.compare(old + runs("old", LOOK, "Done.")[:1], new, check(text))
+        rates = {f.scope["model"]: f.verdict for f in report.findings if f.id == "check"}
+        assert (report["no_worse"].verdict, rates["new"]) == ("INCONCLUSIVE", "INCONCLUSIVE")
+        assert "no conversation of new calls cancel" in report["no_worse"].text
+
+
 @pytest.mark.parametrize("option", [{"model": "random"}, {"context": 0}, {"labels": [{"id": 1}]}])
 def test_a_judges_options_are_refused_where_there_is_no_judge(check, option):
     with pytest.raises(TrueplumbError, match=f"no judge to set or test. Leave out {min(option)}="):

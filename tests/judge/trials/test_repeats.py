@@ -91,3 +91,24 @@ def test_only_a_task_has_trials(write, key, how, found):
 def test_a_records_own_score_needs_no_check(write, field, scores, expected):
     chats = [own | {field: scores[at % 2]} for at, own in enumerate(runs("pp", "pp"))]
     assert values(library.measure(chats, write("bad.yaml", BAD)), "pass_all", field) == expected
+
+
+def test_pass_k_of_the_reward_needs_no_check_file(run, data):
+    result = run("judge", "run", data / "conversations" / "tau-airline.json.gz", "--json")
+    passes = [finding["value"] for finding in result.all("pass_all")]
+    assert passes == pytest.approx([0.49, 0.39, 0.34, 0.32], abs=0.005)
+    assert (result["check"]["value"], result["jury"]["verdict"]) == (0.51, "FAILS")
+
+
+@pytest.mark.parametrize(
+    ("name", "scores"),
+    [("reward", [1, 0.5]), ("passed", [True, False]), ("success", ["Yes", "no"]), ("match", "CP")],
+)
+def test_each_kind_of_score_is_checked_and_a_missing_one_is_open(name, scores):
+    chats = runs("ppp")
+    for own, score in zip(chats, scores, strict=False):
+        own[name] = score
+    counts = library.measure(chats)["check"].details["counts"]
+    assert [counts[own] for own in ("PASS", "FAIL", "NO_VERDICT")] == [1, 1, 1]
+    with pytest.raises(ValueError, match="Name the checks"):
+        library.measure(chats, model=marked)

@@ -17,12 +17,14 @@ from trueplumb.judge.analysis.samples import (
     verdicts,
 )
 from trueplumb.judge.checks.judgments import Case
+from trueplumb.judge.checks.names import tools_in, uncalled
 from trueplumb.judge.findings import (
     Cited,
     CorrectedDetails,
     JuryDetails,
     RateDetails,
     RulingDetails,
+    unseen_by,
 )
 from trueplumb.judge.study import Study
 from trueplumb.stats.calibration.sample_size import round_up, rows_to_settle
@@ -37,6 +39,7 @@ def rate_findings(judged: Judged, validated: Collection[str]) -> list[Finding]:
     alpha, rated = study.measure.alpha, list(product(study.sheets, study.checks))
     samples = [judged.sample(model, check.id) for model, check in rated]
     claims = [(s.bounds, study.limit(c)) for (_, c), s in zip(rated, samples, strict=True)]
+    tools = {m: tools_in(study.conversations[at] for at in own) for m, own in study.sheets.items()}
     for (model, check), sample, shown in zip(rated, samples, verdicts(claims, alpha), strict=True):
         limit, offered = study.limit(check), study.sheets[model]
         about = _about([judged.cases[check.id][at] for at in sorted(offered)], limit)
@@ -48,8 +51,9 @@ def rate_findings(judged: Judged, validated: Collection[str]) -> list[Finding]:
         drawn = Sample(list(takewhile(lambda item: item.truths or item.spent, items)))
         alone = drawn.by_labels.bounds(alpha / 2)[1] <= limit and not study.labels.by_model
         vouched = is_exact or (sample.labelled and (check.id in validated or alone))
-        unseen = () if vouched or shown == "FAILS" else ("judge",)
-        findings += [*others, _ruled(deciding, sample, limit, shown, unseen, alpha / len(rated))]
+        absent, each = uncalled(check, tools[model]), alpha / len(rated)
+        unseen = unseen_by(shown, vouched=bool(vouched), uncalled=absent)
+        findings += [*others, _ruled(deciding, sample, limit, shown, unseen, absent, each)]
         dimensions[model, check.dimension].append((is_exact, sample.items))
     for (model, dimension), own in dimensions.items():
         # Beside a judge's checks, code's verdicts are their own labels.
@@ -125,14 +129,22 @@ def _about(cases: Sequence[Case], limit: float) -> dict[str, Any]:
 
 
 def _ruled(
-    rate: Finding, sample: Sample, limit: float, shown: Verdict, unseen: Sequence[str], alpha: float
+    rate: Finding,
+    sample: Sample,
+    limit: float,
+    shown: Verdict,
+    unseen: Sequence[str],
+    absent: list[str],
+    alpha: float,
 ) -> Finding:
     """`shown` is what the bounds alone would rule."""
     is_clear, needed = False, None
     if shown == "INCONCLUSIVE" and rate.interval:
         is_clear = not rate.interval[0] <= limit < rate.interval[1]
         needed = None if sample.labelled else _rows_needed(sample, limit, alpha)
-    ruling = RulingDetails(tolerance=limit, within=shown == "HOLDS", settled_alone=is_clear)
+    ruling = RulingDetails(
+        tolerance=limit, within=shown == "HOLDS", settled_alone=is_clear, uncalled=absent
+    )
     verdict, details = worst_of([shown], unseen), rate.details | ruling.dump()
     return rate.model_copy(
         update={"verdict": verdict, "rows_needed": needed, "unseen": unseen, "details": details}
@@ -156,8 +168,8 @@ def _jury(study: Study, samples: Sequence[Sample], ruled: Sequence[Finding]) -> 
     absent = [model for model in named if model not in study.sheets]
     verdict = worst_of((finding.verdict for finding in ruled), absent)
     unseen = ["model"] if absent else []
-    if verdict != "FAILS" and any(finding.unseen for finding in ruled):
-        unseen.append("judge")
+    if verdict != "FAILS":
+        unseen += dict.fromkeys(doubt for finding in ruled for doubt in finding.unseen)
     needs = [finding.rows_needed or 0 for finding in ruled if finding.verdict == "INCONCLUSIVE"]
     return Finding(
         id="jury",

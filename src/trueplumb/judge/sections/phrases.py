@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from trueplumb.evidence.findings import Finding
-from trueplumb.phrases import counted, percent
+from trueplumb.phrases import counted, listed, percent
 from trueplumb.report.sections import Table
 from trueplumb.spelling import named
 
@@ -22,6 +22,16 @@ def span(interval: Sequence[float] | None) -> str:
 def open_range(ends: Sequence[float] | None) -> str:
     """Write a share, or the range that open verdicts leave it."""
     return " to ".join(dict.fromkeys(map(percent, ends or ())))
+
+
+def untried(finding: Finding, whose: str, tools: Sequence[str]) -> list[str]:
+    """Say, if it rules a pass out, that a check's tools were never called."""
+    text = (
+        f"{finding.scope.get('check')} is untried, since no conversation of {whose} calls "
+        f"{listed(tools, most=4)}. If that is as it should be, list the tool under the check's "
+        "`never_called`."
+    )
+    return [text] if tools and finding.unseen else []
 
 
 def level(alpha: float | None) -> str:

@@ -26,7 +26,7 @@ from trueplumb.judge.findings import (
     the,
 )
 from trueplumb.judge.learned.sections import step_if_all_seen, worded_lesson
-from trueplumb.judge.sections.phrases import interval, level, open_range, span
+from trueplumb.judge.sections.phrases import interval, level, open_range, span, untried
 from trueplumb.judge.sections.record import worded_record
 from trueplumb.judge.trials import sections as trials
 from trueplumb.judge.versions import sections as versions
@@ -153,7 +153,10 @@ def worded_corrected(finding: Finding) -> Finding:
 
 def _with_ruling(finding: Finding, text: str, doubt: str, **more: Any) -> Finding:
     """End a rate's text with any verdict on it, and with the `doubt` if the judge is unseen."""
-    details, unseen = RulingDetails.of(finding), [doubt] if finding.unseen else []
+    details, unseen = (
+        RulingDetails.of(finding),
+        _untried(finding) or ([doubt] if finding.unseen else []),
+    )
     limit = f"its limit of {exact_percent(details.tolerance)}"
     if finding.verdict in ("HOLDS", "FAILS"):
         text += f" It is {'within' if details.within else 'over'} {limit}."
@@ -168,6 +171,10 @@ def _with_ruling(finding: Finding, text: str, doubt: str, **more: Any) -> Findin
             about = "About" if high else "If none fails,"
             text += f" {about} {needed:,} conversations would settle it."
     return finding.worded(" ".join([text, *unseen]), unseen=unseen, **more)
+
+
+def _untried(rate: Finding) -> list[str]:
+    return untried(rate, rate.scope.get("model", ""), RulingDetails.of(rate).uncalled)
 
 
 def _jury(finding: Finding, findings: Sequence[Finding]) -> Finding:
@@ -186,7 +193,8 @@ def _jury(finding: Finding, findings: Sequence[Finding]) -> Finding:
     elif finding.verdict == "HOLDS":
         claim = "no check fails more often than its limit."
     elif within:
-        lack = "a model is missing" if details.absent else "the judge is not validated"
+        lack = "the judge is not validated" if "judge" in finding.unseen else "a rule is untried"
+        lack = "a model is missing" if details.absent else lack
         claim = f"no check fails more often than its limit, but {lack}. This is not a pass."
     else:
         size, labels = counted(finding.n, "conversation"), [f.n for f in having(open_, "corrected")]
@@ -214,7 +222,7 @@ def _jury(finding: Finding, findings: Sequence[Finding]) -> Finding:
         each = " a model" if several else ""
         more = ", in more groups of this size," if record.groups else ""
         rest.append(f"About {needed:,} conversations{each}{more} would settle it.")
-    elif counts["NOT_APPLICABLE"] == sum(counts.values()):
+    elif counts["NOT_APPLICABLE"] == sum(counts.values()) and "calls" not in finding.unseen:
         rest.append("No check applied to any of them: look at the cues.")
     elif open_ and len(ruled) > 1 and not within:
         rest.append(f"Not settled: {names(open_)}.")
@@ -224,8 +232,10 @@ def _jury(finding: Finding, findings: Sequence[Finding]) -> Finding:
             "corrected for their number."
         )
     unseen = [f"No conversation of {model} is judged." for model in details.absent]
+    if "calls" in finding.unseen:
+        unseen += [text for own in ruled for text in _untried(own)][:3]
     if "judge" in finding.unseen:
-        doubted = names([own for own in ruled if own.unseen])
+        doubted = names([own for own in ruled if own.unseen and not _untried(own)])
         unseen.append(f"A pass needs labels that vouch for the judge on {doubted}.")
     return finding.worded(" ".join([lead, *rest, *unseen]), unseen=unseen, lead=lead)
 

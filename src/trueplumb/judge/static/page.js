@@ -11,9 +11,9 @@ export const reportTitle = "The whole Jury Card";
 export const comparison = "whether the new version is no worse or, of two judges, how often they differ";
 export const layout = {
   drop: ["Drop a file of conversations", "Lists of messages, a table of turns, or the log of an eval, a gateway or a tracer."],
-  lacks: ({ pack, checks, learn, learned }) => !pack && !checks?.length && !learn && !learned && "Next, choose the checks.",
+  lacks: ({ pack, checks, learn, learned }, found) => !found?.read_as && !pack && !checks?.length && !learn && !learned && "Next, choose the checks.",
   lacking: "Name the checks",
-  running: ["pack", "model", "limit"],
+  running: ["pack", "model", "limit", "checks", "versions"],
   styles: {
     pack: { placeholder: "Choose a pack…" },
     model: { placeholder: "entailment — a small model that runs here" },
@@ -21,6 +21,7 @@ export const layout = {
     labels: { governs: ["gold", "failed"], hint: "Sheets add up, and a later label corrects an earlier one." },
     gold: { single: true, role: null },
     versions: { placeholder: "model, source, or FIELD=OLD,NEW" },
+    margin: { placeholder: "0.05" },
     failed: { placeholder: "Such as true" },
   },
 };

@@ -10,6 +10,9 @@ import numpy as np
 
 from trueplumb.judge.analysis.judged import Judged
 from trueplumb.judge.analysis.samples import Item, Sample
+from trueplumb.judge.checks.check import YES, Asked, Check, Clause, Fact
+from trueplumb.judge.checks.code import Code
+from trueplumb.judge.checks.conditions import Condition
 from trueplumb.judge.checks.rules import Outcome
 from trueplumb.judge.findings import Cited
 from trueplumb.judge.transcripts.conversation import Conversation, Scalar
@@ -54,7 +57,7 @@ class Series:
     """Some conversations under one check or `field`. `codes` give each one's place in `marks`.
 
     Labels are `vouched` for if the judge is validated, or if they were drawn for the labeller.
-    `cited` holds the failures, by their places.
+    `cited` holds the failures, by their places, and `uncalled` the tools that leave it untried.
     """
 
     name: str
@@ -64,6 +67,7 @@ class Series:
     codes: list[int]
     vouched: bool = True
     cited: dict[int, Cited] = field(default_factory=dict)
+    uncalled: list[str] = field(default_factory=list)
 
     def column(self, read: Callable[[Mark], float | None]) -> Floats:
         """Return a number for each conversation, with NaN for None."""
@@ -86,6 +90,31 @@ def scores_in(conversations: Sequence[Conversation]) -> dict[str, list[bool | No
         elif name in _SCORES and None not in (shares := {v: _share(v) for v in stated}).values():
             scores[name] = [None if v is None else (shares[v] or 0) >= _SOLVED for v in values]
     return scores
+
+
+def score_checks(conversations: Sequence[Conversation]) -> list[Check]:
+    """Return a check of each score, for a run that names none."""
+    checks = []
+    for name in scores_in(conversations):
+        stated = {str(own.fields[name]) for own in conversations if name in own.fields}
+        test: Condition | None = Condition(bounds={"at_least": _SOLVED})
+        if stated <= _GRADES.keys():
+            test = Condition(one_of=["C"])
+        elif any(own.lower() in ("pass", "fail", "yes", "no") for own in stated):
+            test = None
+        code = Code(kind="field", name=name, condition=test)
+        asked = Asked(ask=f"Is its {name} a pass?", options={"no": None, YES: None}, code=code)
+        check = Check(
+            id=name,
+            name=name,
+            dimension="general",
+            severity=3,
+            summary=f"The record's own {name} is a pass.",
+            questions={"passed": asked},
+            pass_if_any=(Clause(Fact("passed")),),
+        )
+        checks.append(check)
+    return checks
 
 
 def series_of(

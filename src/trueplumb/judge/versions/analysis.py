@@ -10,7 +10,7 @@ import numpy as np
 from trueplumb.evidence.findings import Finding
 from trueplumb.evidence.verdicts import Verdict, worst_of
 from trueplumb.judge.analysis.samples import verdicts
-from trueplumb.judge.findings import Cited
+from trueplumb.judge.findings import Cited, unseen_by
 from trueplumb.judge.trials.analysis import Runs
 from trueplumb.judge.trials.series import Basis, Mark, Series
 from trueplumb.judge.versions.findings import ChangeDetails, ChangedTask, NoWorseDetails
@@ -189,7 +189,7 @@ class _Change:
         if p_value <= alpha and not self._range[0] <= 0 <= self._range[1]:
             shown = "worse" if self._range[0] > 0 else "better"
         is_vouched = self._basis != "judge" and all(own.vouched for own in self._series)
-        unseen = () if is_vouched or ruled == "FAILS" else ("judge",)
+        unseen = unseen_by(ruled, vouched=is_vouched, uncalled=self._series[1].uncalled)
         worse, better = self._changed_tasks()
         details = ChangeDetails(
             old=old,
@@ -199,6 +199,7 @@ class _Change:
             within=ruled == "HOLDS",
             shown=shown,
             open=sum(np.isnan(own.column(lambda m: m.best_known)).sum() for own in self._series),
+            uncalled=self._series[1].uncalled,
             worse=len(worse),
             better=len(better),
             worse_tasks=[self._task(1, *own) for own in worse[:_MOST_LISTED]],
@@ -301,8 +302,8 @@ def _no_worse(
     )
     unseen = ["checks"] if details.apart else []
     verdict = worst_of((finding.verdict for finding in changes), unseen)
-    if verdict != "FAILS" and any(finding.unseen for finding in changes):
-        unseen.append("judge")
+    if verdict != "FAILS":
+        unseen += dict.fromkeys(doubt for finding in changes for doubt in finding.unseen)
     needs = [f.rows_needed for f in changes if f.rows_needed]
     return Finding(
         id="no_worse",

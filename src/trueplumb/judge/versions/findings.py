@@ -42,6 +42,7 @@ class ChangeDetails(Details):
 
     The bounds are `within` that, whether or not they can be believed. `shown` is the difference,
     after Holm's correction. So many tasks got `worse` or `better`, and the first are listed.
+    The new version's `uncalled` tools leave the check untried.
     """
 
     old: float | None
@@ -55,3 +56,4 @@ class ChangeDetails(Details):
     better: int
     worse_tasks: list[ChangedTask]
     better_tasks: list[ChangedTask]
+    uncalled: list[str] = []

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from trueplumb.evidence.findings import Finding
 from trueplumb.judge.findings import having
-from trueplumb.judge.sections.phrases import level, table, top_and_rest
+from trueplumb.judge.sections.phrases import level, table, top_and_rest, untried
 from trueplumb.judge.versions.findings import ChangeDetails, ChangedTask, NoWorseDetails
 from trueplumb.phrases import counted, listed, p_value, percent, points, short_name, shortened
 from trueplumb.report import sections
@@ -120,10 +120,14 @@ def _change(finding: Finding) -> Finding:
             f"{_BASES[details.basis]} ({level(finding.alpha)} {_span(finding)} points): {shown} "
             f"({p_value(finding.p_value or 0)} after Holm's correction)."
         )
-    unseen = (
-        [f"No labels vouch for the judge on {name} in both versions."] if finding.unseen else []
-    )
+    unseen = _untried(finding)
+    if "judge" in finding.unseen:
+        unseen.append(f"No labels vouch for the judge on {name} in both versions.")
     return finding.worded(" ".join([text, *unseen]), unseen=unseen)
+
+
+def _untried(change: Finding) -> list[str]:
+    return untried(change, change.scope["new"], ChangeDetails.of(change).uncalled)
 
 
 def _no_worse(head: Finding, changes: Sequence[Finding]) -> Finding:
@@ -153,8 +157,12 @@ def _no_worse(head: Finding, changes: Sequence[Finding]) -> Finding:
         unseen.append(
             f"Not compared, since the versions were not measured alike: {listed(details.apart)}."
         )
+    if "calls" in head.unseen:
+        unseen += [text for own in changes for text in _untried(own)][:_FEW]
     if "judge" in head.unseen:
-        doubted = listed((_name(own) for own in changes if own.unseen), most=4)
+        doubted = listed(
+            (_name(own) for own in changes if own.unseen and not _untried(own)), most=4
+        )
         unseen.append(
             f"On {doubted}, the judge may miss one version's failures, so a pass needs labels of "
             "both, from the top of to-label.csv: trueplumb judge validate RUN --labels FILE"

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from trueplumb.errors import InputError, UsageError
 from trueplumb.files.column import name_key
 from trueplumb.judge.analysis.judged import Judged
+from trueplumb.judge.checks.names import tools_in, uncalled
 from trueplumb.judge.findings import Cited
 from trueplumb.judge.study import Study
 from trueplumb.judge.transcripts.conversation import Conversation, LeftOut, Transcripts
@@ -202,7 +203,9 @@ def _by_model(offer: Offer) -> dict[str, list[int]]:
 def _side(offer: Offer, places: Sequence[int]) -> Side:
     judged, tasks, study = offer.judged, offer.tasks, offer.judged.study
     series = list(series_of(judged, places, scores_in(study.conversations), offer.validated))
-    for own in (own for own in series if own.kind == "check"):
+    tools, checks = tools_in(study.conversations[at] for at in places), study.checks
+    for own, check in zip((own for own in series if own.kind == "check"), checks, strict=True):
+        own.uncalled = uncalled(check, tools)
         cases, failing = judged.cases[own.name], [mark.fails for mark in own.marks]
         failed = (at for at, code in enumerate(own.codes) if failing[code])
         own.cited = {at: Cited.citing(cases[places[at]].judgment) for at in failed}
