@@ -3,9 +3,11 @@
 The stand-ins give the layouts the names of the classes and nothing else, and set no row aside.
 """
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
+from trueplumb.errors import InputError
 from trueplumb.files import names
 from trueplumb.files.column import Column
 from trueplumb.files.table import Reading, Table
@@ -16,6 +18,8 @@ from trueplumb.predictions.roles import find_roles, holds_labels
 from trueplumb.predictions.rows import Predictions
 
 STAND_IN = "trueplumb:stand-in"
+_ROLE = f'(true label|right or wrong) in "{STAND_IN}"'
+_MENTION = re.compile(f', {_ROLE}|{_ROLE}, |, "{STAND_IN}"')
 _TRUTHS = names.CORRECT.union(*names.GOLD)
 
 
@@ -50,4 +54,11 @@ def read_unlabelled(
         is_list = first.shape == "number_list" and not roles.options
         if is_list or (others and not pick.source.classes):
             hints = replace(hints, classes=hints.classes or table.classes or tuple(classes))
-    return read_predictions(table, hints)
+    try:
+        rows, reading = read_predictions(table, hints)
+    except InputError as error:
+        error.args = (_MENTION.sub("", str(error)),)
+        raise
+    reading.roles.pop(STAND_IN, None)
+    reading.description = _MENTION.sub("", reading.description)
+    return rows, reading

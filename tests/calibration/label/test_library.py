@@ -131,6 +131,12 @@ def test_what_the_loop_cannot_do_is_refused(given, options, message):
         calibration.labelling(given, **options)
 
 
+def test_an_error_names_no_column_that_the_user_lacks():
+    with pytest.raises(TrueplumbError, match="is not a number") as raised:
+        calibration.labelling({"text": NAMES[SAID]}, probability="text")
+    assert "stand-in" not in str(raised.value)
+
+
 def test_the_report_reads_and_draws_before_any_label_and_after():
     loop = calibration.labelling(P, max_error=0.3)
     assert "No label shows yet" in repr(loop.report())

@@ -2,7 +2,6 @@
 
 import io
 import json
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -33,8 +32,6 @@ from trueplumb.spelling import named
 from trueplumb.stats.arrays import Bools, Ints
 
 _FILE, _LINES_FILE = "pool.json", "lines.parquet"
-_STOOD_IN = f'(true label|right or wrong) in "{STAND_IN}"'
-_OF_STAND_IN = re.compile(f", {_STOOD_IN}|{_STOOD_IN}, ")
 _FRAMES = ("context", "unscored")
 
 
@@ -147,8 +144,6 @@ def read_pool(options: CalibrationOptions, *, yes_no: bool = False) -> tuple[Poo
     truths = roles.gold and without_ignored(roles.gold)
     rows, reading, classes, is_open = _predictions(bare, hints, roles, truths)
     _require_one_question(table, rows, hints)
-    reading.roles.pop(STAND_IN, None)
-    reading.description = _OF_STAND_IN.sub("", reading.description)
     if truth_column := truths or roles.correct:
         reading.roles[truth_column.name] = "true label" if truths else "right or wrong"
     if options.strict:
