@@ -6,7 +6,7 @@
 //   doubt     (preview) => how unlikely it is that a file was read with its own labels, if the two may be dropped together
 //   reading   the options that say how the file is read, shown first
 //   running   the options shown next; all the rest are under "More options"
-//   lacks     (order) => the next step, while an order cannot run yet
+//   lacks     (order, preview) => the next step, while an order cannot run yet
 //   lacking   how the server's message for that starts, which is then not shown too
 //   button    what starts it, if not "Run"
 //   styles    for each option, what fields.js is to know besides its definition
@@ -148,7 +148,7 @@ function choicesFor(source, labels, byName, layout) {
       readingFields.hidden = !found.columns.length;
       fill(seen, howItWasRead({ ...found, notes: found.notes.map((note) => withLabels(fields, note)) }));
     }
-    const next = layout.lacks?.(order());
+    const next = layout.lacks?.(order(), found);
     fill(estimate, next ? h("p", next) : !found.problem && costOf(found));
     consent.offer(found.estimates ?? []);
     fill(element.lastChild);
