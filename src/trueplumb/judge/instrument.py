@@ -101,7 +101,8 @@ class Judge(Instrument[JudgeOptions]):
 
     def plan(self, options: JudgeOptions) -> Plan:
         """Read the conversations, the checks and any labels."""
-        return make_plan(self, options)
+        with uncollected():
+            return make_plan(self, options)
 
     def freeze(self, plan: Plan, options: JudgeOptions, watcher: Watcher) -> Outcome:
         """Price a plan, and keep it with its terms as a run that has asked nothing yet."""

@@ -177,13 +177,14 @@ def test_a_model_with_no_judged_conversation_is_no_pass(judge):
 
 
 def test_judges_agree_only_on_what_both_have_decided(judge, run):
-    def compared(first, second):
+    def compared(first, second, headline="judges"):
         runs = [folder(judge(own, command="validate")) for own in (first, second)]
-        return run("compare", *runs, "--json", "--no-save")["judges"]["verdict"]
+        return run("compare", *runs, "--json", "--no-save")[headline]["verdict"]
 
     same = labelled([1] * 20 + [0] * 80)
     assert compared(same, same) == "HOLDS"
-    assert compared(same, labelled([1] * 40 + [0] * 60)) == "INCONCLUSIVE"
+    assert compared(same, same[:80]) == "INCONCLUSIVE"
+    assert compared(same, labelled([1] * 40 + [0] * 60), "no_worse") == "FAILS"
     assert compared(*[[*same[:80], *rude([0.5] * 100)[80:]]] * 2) == "INCONCLUSIVE"
 
 

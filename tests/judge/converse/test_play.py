@@ -168,14 +168,16 @@ def test_a_plan_that_states_no_limit_resumes_under_the_models_own(converse, run,
 
 
 def test_each_trial_is_asked_afresh_at_its_temperature(converse, run, write, server):
-    numbers = count()
-    server.script = lambda seen: scripted.chat(seen.body, text=f"Reply {next(numbers)}")
+    numbers = {"A": count(), "B": count(1)}
+    server.script = lambda seen: scripted.chat(
+        seen.body, text=f"Reply {next(numbers[seen.body['messages'][-1]['content']])}"
+    )
     checks = write("odd.yaml", "questions: {odd: {matches: '[13579]$'}}\nfail_if: odd\n")
     flags = "--repeats=3", "--temperature=0.7", "--checks", checks, "--gate"
     result = converse(*flags, scenarios="- turns: [A]\n- turns: [B]")
     assert [seen.body["temperature"] for seen in server.seen] == [0.7] * 6
     assert (result.code, result.anyway("pass_all")["value"], result.anyway("flaky")["n"]) == (
-        3,
+        4,
         0.5,
         2,
     )

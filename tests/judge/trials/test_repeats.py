@@ -112,3 +112,9 @@ def test_each_kind_of_score_is_checked_and_a_missing_one_is_open(name, scores):
     assert [counts[own] for own in ("PASS", "FAIL", "NO_VERDICT")] == [1, 1, 1]
     with pytest.raises(ValueError, match="Name the checks"):
         library.measure(chats, model=marked)
+
+
+def test_no_figure_is_given_from_the_few_tasks_whose_trials_are_all_decided(write):
+    chats = runs("pp", "f?", "f?", "?f", "p?")
+    findings = library.measure(chats, write("rude.yaml", RUDE), marked).findings
+    assert values(findings, "pass_all", "rude") == [0.4, None]

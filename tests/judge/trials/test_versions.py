@@ -153,3 +153,13 @@ def test_two_saved_runs_are_compared_as_versions(run, write):
     assert run("compare", old, new, "--tolerance=0.5", "--gate").code == 4
     other = judged("other", SOUND, JUDGE.replace("marked", "always_no"))
     assert "judge both alike" in run("compare", old, other).err
+
+
+def test_a_check_and_a_score_of_one_name_are_not_taken_for_each_other(run, write):
+    bad, own = write("bad.yaml", BAD), write("reward.yaml", BAD)
+    folders = []
+    for name, more in (("old", ("--checks", own)), ("new", ())):
+        chats = write(f"{name}.jsonl", version(*SOUND, tag=name, reward=int(name == "old")))
+        folders.append(folder(run("judge", "run", chats, "--checks", bad, *more, "--json")))
+    head = run("compare", *folders, "--json")["no_worse"]
+    assert (head["verdict"], head["details"]["apart"]) == ("INCONCLUSIVE", ["reward"])

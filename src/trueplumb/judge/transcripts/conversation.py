@@ -66,11 +66,15 @@ class Conversation(BaseModel):
     ties: dict[str, str] = {}
     fields: dict[str, Scalar] = {}
 
+    @property
+    def said(self) -> tuple[tuple[Role, str], ...]:
+        """What was said, which is the same under any id and any line ends."""
+        return tuple((m.role, m.content.replace("\r\n", "\n")) for m in self.messages)
+
     @cached_property
     def digest(self) -> str:
-        """A hash of what was said, which is the same under any id and any line ends."""
-        said = json.dumps([(m.role, m.content.replace("\r\n", "\n")) for m in self.messages])
-        return hashlib.sha256(said.encode()).hexdigest()[:16]
+        """A hash of what was `said`."""
+        return hashlib.sha256(json.dumps(self.said).encode()).hexdigest()[:16]
 
     @cached_property
     def replies(self) -> list[int]:

@@ -153,7 +153,7 @@ def groups_of(conversations: Sequence[Conversation], column: str | None) -> Grou
         ties: list[Hashable] = [conversation.ties.get(name) for conversation in conversations]
         if name == name_key(column) if column else len(set(ties)) >= (_fewest(name) or math.inf):
             columns[name] = ties
-    columns[_COPIES] = [conversation.digest for conversation in conversations]
+    columns[_COPIES] = [conversation.said for conversation in conversations]
     if not column:
         columns[_PROMPTS] = _tasks(conversations)
     codes, by = np.arange(len(conversations)), []

@@ -82,7 +82,8 @@ def pass_findings(
             terms = terms.with_unread(runs.unread, min(k / runs.trials.mean(), 1.0), (0.0, 1.0))
             whole, value = hits + misses >= k, None
             (least, most), (low, high) = terms.range, terms.bounds()(alpha / 2)
-            if whole.any():
+            # The few tasks whose trials are all decided are no fair sample of the others.
+            if 2 * whole.sum() >= whole.size:
                 value = float(all_of(hits[whole], (hits + misses)[whole], k).mean())
             if id_ == "pass_any":
                 least, most, low, high = 1 - most, 1 - least, 1 - high, 1 - low

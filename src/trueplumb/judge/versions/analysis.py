@@ -288,7 +288,7 @@ def _no_worse(
     contrast: Contrast, pairing: _Pairing, changes: Sequence[Finding], margin: float, alpha: float
 ) -> Finding:
     sides = contrast.old, contrast.new
-    old, new = ({series.name for series in side.series} for side in sides)
+    old, new = ({(series.kind, series.name) for series in side.series} for side in sides)
     details = NoWorseDetails(
         margin=margin,
         by=contrast.by,
@@ -297,7 +297,7 @@ def _no_worse(
         conversations=[len(side.ids) for side in sides],
         lone=sum(own.size for own in pairing.lone),
         unread=[side.unread for side in sides],
-        apart=sorted({*contrast.apart, *(old ^ new)}),
+        apart=sorted({*contrast.apart, *(name for _, name in old ^ new)}),
         unplaced=contrast.unplaced,
     )
     unseen = ["checks"] if details.apart else []
