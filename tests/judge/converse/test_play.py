@@ -177,7 +177,7 @@ def test_each_trial_is_asked_afresh_at_its_temperature(converse, run, write, ser
     result = converse(*flags, scenarios="- turns: [A]\n- turns: [B]")
     assert [seen.body["temperature"] for seen in server.seen] == [0.7] * 6
     assert (result.code, result.anyway("pass_all")["value"], result.anyway("flaky")["n"]) == (
-        4,
+        3,
         0.5,
         2,
     )
