@@ -1,5 +1,6 @@
 import json
 import re
+from collections import defaultdict
 from itertools import count
 from unittest.mock import patch
 
@@ -168,7 +169,7 @@ def test_a_plan_that_states_no_limit_resumes_under_the_models_own(converse, run,
 
 
 def test_each_trial_is_asked_afresh_at_its_temperature(converse, run, write, server):
-    numbers = {"A": count(), "B": count(1)}
+    numbers = defaultdict(count, B=count(1))
     server.script = lambda seen: scripted.chat(
         seen.body, text=f"Reply {next(numbers[seen.body['messages'][-1]['content']])}"
     )
