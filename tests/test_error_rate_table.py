@@ -82,7 +82,8 @@ def test_every_check_in_the_manual_of_stress_has_a_row():
 @pytest.mark.parametrize("instrument", ["stress", "judge"])
 def test_the_verdicts_that_a_trial_gives_are_those_of_the_rows(instrument, monkeypatch):
     monkeypatch.setattr(judge, "CONVERSATIONS", 20)
-    rows = [row for row in table.ROWS[instrument] if row.ids != ("surface",)]
+    rows = [row for row in table.ROWS[instrument] if isinstance(row, Rate)]
+    rows = [row for row in rows if row.ids != ("surface",)]
     simulations = {(row.limit.trial, row.limit.trials): row.limit for row in rows}.values()
     given = {id_ for simulation in simulations for id_ in simulation.run(0)}
     assert given == {name for row in rows for name in (*row.ids, row.key) if name}
