@@ -80,8 +80,8 @@ def to_a_verdict(draw, trials):
 def verdicts() -> bool:
     header("Labels to a verdict", ["median", "9 in 10 by", "HOLDS", "FAILS", "trials"])
     models = {
-        "*high*, perfect": (Scenario(high), 400),
-        "*high*, ECE 0.10": (Scenario(high, shifted, 0.735), 400),
+        "*high*, perfect": (Scenario(high), 300),
+        "*high*, ECE 0.10": (Scenario(high, shifted, 0.735), 300),
         "*high*, ECE 0.025": (Scenario(high, size=0.025), 50),
         "cifar10_resnet20's confidences, perfect": (
             Scenario(confidences_of("cifar10_resnet20")),
@@ -90,6 +90,7 @@ def verdicts() -> bool:
     }
     draws = {name: (lambda rng, m=m: m.sample(rng, POOL), n) for name, (m, n) in models.items()}
     draws |= {name: (lambda _, name=name: real()[name], 100) for name in real() if "cifar" in name}
+    draws["hpc_cv"] = lambda _: real()["hpc_cv"], 40
     medians = []
     for name, (draw, trials) in draws.items():
         labels, given = to_a_verdict(draw, trials)
@@ -119,16 +120,22 @@ def thresholds() -> bool:
     header("Share automated: chosen / random rows", [f"{n:,} labels" for n in BUDGETS])
     cases = {}
     for name, model, trials in (
-        ("*high*", Scenario(high, tempered, 1.2), 200),
+        ("*high*", Scenario(high, tempered, 1.2), 300),
         ("*high*, perfect", Scenario(high), 40),
     ):
         cases[name, 0.1] = lambda rng, m=model: m.sample(rng, POOL), model.population(), trials
+    small = Scenario(high, tempered, 1.2)
+    cases["*high*, a pool of 1,000", 0.1] = (
+        lambda rng: small.sample(rng, 1_000),
+        small.population(),
+        60,
+    )
     for name, limit, trials in (
-        ("hpc_cv", 0.1, 200),
+        ("hpc_cv", 0.1, 300),
         ("cifar10_resnet20", 0.05, 60),
-        ("cifar10_wideresnet", 0.02, 40),
+        ("cifar10_wideresnet", 0.02, 100),
         ("imagenet_gluon_senet154", 0.1, 40),
-        ("imagenet_gluon_senet154", 0.06, 40),
+        ("imagenet_gluon_senet154", 0.06, 80),
     ):
         stated, correct = rows = real()[name]
         cases[name, limit] = lambda _, rows=rows: rows, Population(stated, 1.0 * correct), trials

@@ -47,10 +47,10 @@ def looped_lean(rng, lean):
     return given(finished(np.c_[1 - stated, stated], came, rng))
 
 
-def flat_errors(rng, error, size=1):
+def flat_errors(rng, error, size=1, n=POOL):
     """Rows come in groups of up to `size` copies."""
-    group = np.repeat(np.arange(POOL), rng.integers(1, size + 1, POOL))
-    stated, correct = high(rng, POOL)[group], (rng.random(POOL) >= error)[group]
+    group = np.repeat(np.arange(n), rng.integers(1, size + 1, n))
+    stated, correct = high(rng, n)[group], (rng.random(n) >= error)[group]
     return given([finished(stated, correct, rng, max_error=LIMIT, group=group)["threshold"]])
 
 
@@ -146,7 +146,14 @@ ROWS = [
     ),
     Rate(
         ("threshold",),
-        "the same, with up to 4 copies of each row",
+        "the same, on 1,000 rows",
+        Simulation(flat_errors, 400, (LIMIT, 1, 1_000)),
+        "every threshold errs 3%",
+        {"HOLDS": Simulation(flat_errors, 30, (0.03, 1, 1_000))},
+    ),
+    Rate(
+        ("threshold",),
+        "the loop; every threshold errs 10%, with up to 4 copies of each row",
         Simulation(flat_errors, 200, (LIMIT, 4)),
         "every threshold errs 5%",
         {"HOLDS": Simulation(flat_errors, 30, (0.05, 4))},

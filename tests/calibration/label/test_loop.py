@@ -189,6 +189,7 @@ def test_a_small_pool_that_is_all_labelled_flags_nearly_what_one_look_would():
 def test_the_first_labels_all_go_to_a_threshold_that_is_sought():
     stated, correct = sample(10_000)
     loop = calibration.labelling(stated, max_error=0.05)
+    assert "first 400 labels go to the threshold" in loop.report()["calibration"].text
     labelled(loop, correct, 400)
     assert loop.export()["confidence"].min() > 0.75
     labelled(loop, correct, 150)

@@ -66,6 +66,7 @@ def _calibration(loop: Loop, part: Part, claim: Honesty, ruling: Ruling) -> Find
             for name, observed, expected, own in claim.rarities(marks)
         ],
         labels_if_perfect=round_up(claim.horizon),
+        deferred=part.name is None and loop.is_deferred,
         history=history_of(loop, claim.stream, low, high),
         lost=lost_in(loop, returned),
     )

@@ -32,7 +32,10 @@ class RareOutcome(Details):
 
 
 class HonestyDetails(Traced):
-    """Of `calibration`. A perfect model would need about `labels_if_perfect` that count for it."""
+    """Of `calibration`. A perfect model would need about `labels_if_perfect` that count for it.
+
+    While it is `deferred`, the labels go to a threshold.
+    """
 
     tolerance: float
     ece_interval: tuple[float, float]
@@ -40,6 +43,7 @@ class HonestyDetails(Traced):
     factor: float | None = None
     rare_outcomes: list[RareOutcome] = []
     labels_if_perfect: int
+    deferred: bool = False
 
 
 class ShareDetails(Traced):

@@ -18,7 +18,7 @@ from trueplumb.stats.sequential.streams import HELD, LOST, UNSEEN, Marks, Stream
 
 State = Literal["open", "waiting", "settled", "used_up"]
 # While a threshold is sought, the verdict gets none of the first labels, and then one in so many.
-_FIRST_LABELS, _VERDICT_TURN = 400, 3
+FIRST_LABELS, _VERDICT_TURN = 400, 3
 # A held row is offered again, once, after this many labels of rows that were handed out later, or
 # this many times its batch.
 _OVERDUE, _OVERDUE_BATCHES = 100, 3
@@ -163,6 +163,15 @@ class Loop:
                 late = (row for row in rows if self._times_handed[row] == 1)
                 yield from sorted(late, key=self._places.__getitem__)
 
+    def _asked(self) -> int:
+        return len(self.labels) - len(self.brought) + len(self.skipped) + len(self._batch_of)
+
+    @property
+    def is_deferred(self) -> bool:
+        """Whether the verdict gets no rows yet, because a threshold is sought."""
+        fronts = (s.front(self.marks, self.guess(s)) for s in self.claims.searches.values())
+        return self._asked() < FIRST_LABELS and any(fronts)
+
     def choose(self, n: int) -> list[int]:
         """Return up to n rows to label next, and none if more labels would settle nothing."""
         searches = self.claims.searches.values()
@@ -170,8 +179,8 @@ class Loop:
         # The slice that has been read least goes first, so that small batches serve them all.
         streams = sorted(self._undecided(), key=lambda stream: stream.read(self.marks).size)
         judged = in_turn((stream.wanted(self.marks, n) for stream in streams), n)
-        done = len(self.labels) - len(self.brought) + len(self._batch_of)
-        before, after = (max(at - _FIRST_LABELS, 0) // _VERDICT_TURN for at in (done, done + n))
+        done = self._asked()
+        before, after = (max(at - FIRST_LABELS, 0) // _VERDICT_TURN for at in (done, done + n))
         turns = after - before
         places = in_turn([np.concatenate([judged[:turns], sought, judged])], n)
         overdue = list(self._overdue()) if places.size or self.state == "waiting" else []

@@ -12,6 +12,7 @@ from trueplumb.calibration.label.findings import (
     ShareDetails,
     Traced,
 )
+from trueplumb.calibration.label.loop import FIRST_LABELS
 from trueplumb.calibration.sections.phrases import gaps_in_words, joined
 from trueplumb.calibration.sections.policy import worded_policy
 from trueplumb.evidence.findings import Finding
@@ -88,7 +89,9 @@ def _calibration(finding: Finding) -> Finding:
                 f"{percent(rare.expected)} was expected. The two {which} a factor of "
                 f"{details.factor:g}."
             )
-    if finding.verdict == "INCONCLUSIVE" and finding.n < details.labels_if_perfect:
+    if finding.verdict == "INCONCLUSIVE" and details.deferred:
+        sentences.append(f"The first {FIRST_LABELS} labels go to the threshold.")
+    elif finding.verdict == "INCONCLUSIVE" and finding.n < details.labels_if_perfect:
         sentences.append(f"A perfect model needs about {details.labels_if_perfect:,} labels.")
     return joined(finding, [*sentences, *_lost(finding)])
 
