@@ -12,7 +12,7 @@ from benchmarks.verdicts.rows import Rate, Simulation
 SOURCE = Path(trueplumb.__file__).parent
 # The places that give a verdict and do not name the finding, whose ids only a trial shows. A new
 # one needs a row whose simulation reaches it.
-UNNAMED = {"calibration": 5, "stress": 1, "judge": 2, "monitor": 1}
+UNNAMED = {"calibration": 7, "stress": 1, "judge": 2, "monitor": 1}
 
 
 def listed(instrument):

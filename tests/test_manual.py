@@ -80,7 +80,7 @@ def test_every_command_link_and_flag_exists(page):
     helps = (
         (ROOT / "tests" / "surface.txt").read_text("utf-8")
         + " --help --version "
-        + " --log --save-details --logprobs --top-logprobs " * (page.name == "logs.md")
+        + " --log --predict --save-details --logprobs --top-logprobs " * (page.name == "logs.md")
         + "".join(
             CliRunner().invoke(main, "--help").output
             for main in (dask_scheduler.main, dask_worker.main)

@@ -29,7 +29,7 @@ OF_THE_COMMAND = {
 NOT_ON_THE_PAGE = {"base_url", "device", "cluster", "dry_run"}
 PATHS = {
     "identity": {"sidecars"},
-    "judge": {"thresholds"},
+    "judge": {"functions", "thresholds"},
     "monitor": {"state"},
     "refactor": {"files", "git", "python", "tests", "sandbox"},
 }

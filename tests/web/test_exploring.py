@@ -13,6 +13,7 @@ READY = {
     "identity": ".timeline",
     "judge": ".conversation",
     "refactor": ".witness",
+    "monitor": ".timeline",
 }
 
 

@@ -11,6 +11,7 @@ import pytest
 
 from tests.scripted import tickets
 from tests.web.parts import HALF, TRUNCATED, events_of, until
+from trueplumb import registry
 from trueplumb.web import guard
 
 TOKEN = "a-token-of-some-length"
@@ -90,7 +91,7 @@ def test_no_route_reads_outside_the_results(recorded, tmp_path):
         "/..%2Fapp.py",
     ):
         assert site.http.get(path).status_code == 404, path
-    assert len(site.runs()) == 5
+    assert len(site.runs()) == len(registry.PACKAGES)
     assert (
         site.http.post("/api/comparisons", json={"compare": [run, str(outside)]}).status_code == 404
     )
@@ -205,6 +206,7 @@ def test_replay_only_serves_the_recordings_and_executes_nothing(tmp_path):
             assert {run["instrument"] for run in runs} == {
                 "calibration",
                 "stress",
+                "monitor",
                 "identity",
                 "judge",
                 "refactor",
