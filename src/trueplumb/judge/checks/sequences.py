@@ -11,7 +11,7 @@ _Fitting = Sequence[Sequence[int]]
 
 
 def follows(steps: Sequence[Sequence[Sequence[Known]]], turns: Sequence[int], how: Order) -> Known:
-    """Take, for each expected call of each step, whether each call fits it; and the calls' turns."""
+    """Take, for each expected call of each step, whether each call fits; and the calls' turns."""
     lacks = [own for step in steps for row in step for own in row if isinstance(own, str)]
     answers = set()
     for refused in ((False, *lacks), (False,))[: 1 + bool(lacks)]:

@@ -39,7 +39,7 @@ def sampler_ece(
     pooled = pooled if yes_no else np.sort(pooled)[:, -(k + 1) :]
     shares = np.arange(k + 1) / k
     # What a row adds to its bin's gap, by its count of votes and then by its outcome.
-    gaps = np.zeros((k + 1, 2, edges.size - 1))
+    gaps: Floats = np.zeros((k + 1, 2, edges.size - 1))
     gaps[np.arange(k + 1), :, np.searchsorted(cuts_of(edges), shares)] = [0, 1] - shares[:, None]
     gaps = gaps.reshape(2 * (k + 1), -1)
     drawn = np.zeros((_DRAWS, gaps.shape[1]))

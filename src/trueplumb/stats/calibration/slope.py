@@ -70,7 +70,8 @@ def _fit(design: Floats, offset: Floats, points: _Points, forecasts: Forecasts) 
         return float(points.weight @ np.logaddexp(0, logit) - points.events @ logit)
 
     def inverse_curvature(chance: Floats) -> Floats:
-        return np.linalg.inv((design * points.weight * chance * (1 - chance)) @ design.T)
+        curvature = (design * points.weight * chance * (1 - chance)) @ design.T
+        return np.asarray(np.linalg.inv(curvature))
 
     if np.ptp(design[-1]) == 0 < len(design) - 1:
         return None
@@ -92,7 +93,7 @@ def _fit(design: Floats, offset: Floats, points: _Points, forecasts: Forecasts) 
         return None
     errors = np.sqrt(np.abs([covariance[-1, -1], perfect[-1, -1]]))
     if forecasts.group is not None or forecasts.weight is not None:
-        residual = forecasts.outcome - np.repeat(chance, points.rows)
+        residual: Floats = forecasts.outcome - np.repeat(chance, points.rows)
         influence = residual * np.repeat(covariance[-1] @ design, points.rows)
         influence *= 1 if forecasts.weight is None else forecasts.weight
         if forecasts.group is not None:
