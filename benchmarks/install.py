@@ -20,7 +20,7 @@ from benchmarks.tables import conclude, header, row
 from benchmarks.timers import interleaved
 
 ROOT = Path(__file__).parents[1]
-DEMOS = ("calibration", "stress --limit 20", "identity", "judge --limit 4", "refactor")
+DEMOS = ("calibration", "stress --limit 20", "identity", "judge --limit 4", "refactor", "monitor")
 PLAIN = {n: v for n, v in os.environ.items() if not n.startswith("PYTHON")} | {
     "LC_ALL": "C",
     "PYTHONCOERCECLOCALE": "0",

@@ -143,3 +143,10 @@ def test_the_report_reads_and_draws_before_any_label_and_after():
     labelled(loop, GOLD)
     assert "Act at a confidence of" in repr(loop.report())
     assert loop.report()._repr_html_().count("<svg") == 2
+
+
+def test_other_numbers_beside_the_classes_change_nothing(data):
+    frame = pd.read_csv(data / "predictions" / "hpc_cv.csv").drop(columns="obs")
+    plain = calibration.labelling(frame, seed=0).next(20)
+    wider = frame.assign(margin=np.linspace(0, 1, len(frame)))
+    assert list(calibration.labelling(wider, seed=0).next(20)) == list(plain)

@@ -38,7 +38,12 @@ def fits(search: Search) -> Iterator[Source]:
         yield Source(given, Evidence.GIVEN, tuple(classes))
     for gold in search.golds[:20]:
         yield from _by_labels(search.numeric, gold)
-    yield from _by_stem(search)
+    yield from (by_stem := list(_by_stem(search)))
+    if not (search.golds or by_stem) and (answers := search.roles.predicted):
+        # With no true labels, the answers tell the classes from other numbers.
+        for source in _by_labels(search.numeric, answers):
+            if source.why is Evidence.CLASSES_ADD_UP:
+                yield Source(source.columns, Evidence.COLUMNS_ADD_UP, source.classes)
 
 
 def read(draft: Draft, source: Source) -> Predictions:
