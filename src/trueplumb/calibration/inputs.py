@@ -59,13 +59,14 @@ class Inputs:
         column = None if second is None else self._column_of(second)
         by, per = options.by, options.threshold_per
         by += () if per is None or per == PER_CLASS else (per,)
-        ends = sliced_by(options.policy)
+        rules = [] if options.policy is None else read_policy(options.policy)["rules"]
+        ends = sliced_by(rules)
         for name in (name for name in ends if self.whole.find(name) is None):
             raise self.whole.error(
                 f"the policy has a threshold for each {quoted(name)}. Add that column."
             )
-        if options.policy is not None and options.positive is None:
-            self.hints = replace(self.hints, positive=_positive_of(read_policy(options.policy)))
+        if rules and options.positive is None:
+            self.hints = replace(self.hints, positive=_positive_of(rules))
         rng = self.settings.rng("limit")
         weights, self.whole = Weights.of(self.whole, self.hints, options, rng)
         named_columns = (*by, *ends), options.grouping, column, options.signal
@@ -138,9 +139,9 @@ class Inputs:
         return name
 
 
-def _positive_of(policy: dict[str, Any]) -> str | None:
+def _positive_of(rules: list[dict[str, Any]]) -> str | None:
     """Return the class that a policy was made for, unless any reader takes that for yes."""
-    rule, *others = policy["rules"]
+    rule, *others = rules
     if others or rule["type"] != "noul" or "label" in rule or Options(rule["classes"]).yes() == 1:
         return None
     return str(rule["classes"][1])

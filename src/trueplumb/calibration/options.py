@@ -167,23 +167,10 @@ class CalibrationOptions(
         ),
     ] = ()
     per_class: Annotated[bool, Option("Give each predicted class a verdict too.")] = True
-    probability: Annotated[
-        tuple[str, ...],
-        Option("The column of probabilities; for one a class, A,B,C.", takes="column"),
-    ] = ()
-    confidence: Annotated[
-        str | None, Option("The column of the probability of each answer given.", takes="column")
-    ] = None
-    predicted: Annotated[
-        str | None,
-        Option("The column of the model's answers.", takes="column", label="Model's answer"),
-    ] = None
-    correct: Annotated[
-        str | None,
-        Option(
-            "The column that says if the answer was right.", takes="column", label="Right or wrong"
-        ),
-    ] = None
+    probability: shared.ProbabilityColumns = ()
+    confidence: shared.ConfidenceColumn = None
+    predicted: shared.PredictedColumn = None
+    correct: shared.CorrectColumn = None
     signal: Annotated[
         tuple[str, ...],
         Option(
@@ -224,10 +211,7 @@ class CalibrationOptions(
     multi_label: Annotated[
         bool, Option("Each class is a yes/no question of its own: a row may have several.")
     ] = False
-    scale: Annotated[
-        Literal["probability", "percent", "logit"] | None,
-        Option("What the numbers are.", label="The numbers are"),
-    ] = None
+    scale: shared.Scale = None
     limit: Annotated[int | None, shared.sample_size("Measure a random sample of so many rows.")] = (
         None
     )

@@ -45,7 +45,8 @@ class _Explorer:
     @cached_property
     def _scopes(self) -> list[Scope]:
         """A long ledger takes seconds to read, and the overview does not need it."""
-        sides, settings = self.contents.sides(self.bundle.ledger()), self.contents.settings
+        ledger, settings = self.bundle.ledger(), self.contents.settings
+        sides = self.contents.sides(ledger, self.contents.escalated(ledger))
         every = every_scope({name: side.rows for name, side in sides.items()}, settings)
         return [scope for scope in every if scope.kind != "none"]
 

@@ -110,13 +110,13 @@ class Contents:
         self.reading = Reading.model_validate_json(plan.inputs[_READING_FILE])
         self.context, self.pool = self._frame(_CONTEXT_FILE), self._frame(POOL_FILE)
 
-    def sides(self, ledger: Ledger) -> dict[str, Side]:
-        """Return each model's predictions, whether they were asked for or given."""
+    def sides(self, ledger: Ledger, second: Side | None = None) -> dict[str, Side]:
+        """Return each model's predictions, asked for or given, beside any `escalated` answers."""
         sides = {name: self._asked(ledger, name, items.ROWS_FILE) for name in self.models}
         for at, name in enumerate(self.plan.record.settings["sides"]):
             rows = Predictions.from_files(self.plan.inputs, _prefix(at))
             sides[name] = Side(replace(rows, context=self.context, unscored=self._unscored(at)))
-        if (second := self.escalated(ledger)) is None:
+        if second is None:
             return sides
         return {n: Side(items.with_second(s.rows, second.rows), s.tally) for n, s in sides.items()}
 

@@ -103,8 +103,9 @@ class Health:
             attempts.faults += 1
         again = meaning in ("retry", "throttled") and attempts.faults <= self._endpoint.retries
         again = again and attempts.passed_over < _MOST_PASSED_OVER
-        works = self._works
-        if meaning == "no_access" or (meaning == "forbidden" and not (works or self._trusted)):
+        if meaning == "no_access" or (
+            meaning == "forbidden" and not (self._works or self._trusted)
+        ):
             self.stop = self.stop or self._without_access(cause)
             # A forbidden row goes last on resume, in case it is its text that is forbidden.
             return 0.0 if meaning == "no_access" else None
@@ -115,12 +116,12 @@ class Health:
             self.stop = ModelDownError(
                 f"{self._name} asks for a wait of {wait:,.0f} s{after} ({cause})."
             )
-        elif not works and not again and meaning == "throttled":
+        elif not self._works and not again and meaning == "throttled":
             self.stop = ModelDownError(
                 f"{self._name} is over its rate limit, and has answered nothing in {waited:,.0f} s "
                 f"({cause})."
             )
-        elif not works and not again and (meaning == "unusable" or posted.status is None):
+        elif not self._works and not again and (meaning == "unusable" or posted.status is None):
             self.stop = ModelDownError(
                 f"{self._name} cannot be asked at {self._endpoint.url} ({cause}). Check the "
                 "address and the model's name, and that the server is running."

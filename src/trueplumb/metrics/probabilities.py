@@ -12,7 +12,7 @@ from trueplumb.stats.arrays import Bools, Floats, Ints
 from trueplumb.stats.calibration.bins import equal_count_edges, equal_width_edges
 from trueplumb.stats.calibration.forecasts import Forecasts
 from trueplumb.stats.calibration.rounding import EXACT_TOTAL, find_grid, snap
-from trueplumb.stats.groups import ALL_BUT_ALONE, renumbered, typical_size
+from trueplumb.stats.groups import ALL_BUT_ALONE, group_size, renumbered
 
 
 @dataclass(frozen=True)
@@ -104,7 +104,7 @@ class Probabilities:
     @cached_property
     def group_size(self) -> float:
         """The size of the group that a typical row is in."""
-        return 1.0 if self.group is None else typical_size(np.bincount(self.group))
+        return group_size(self.group)
 
     @property
     def is_grouped(self) -> bool:

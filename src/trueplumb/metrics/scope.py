@@ -298,6 +298,16 @@ class Scope(Probabilities):
                 slices += [part for part in every if part.rows.size or part.name in lost]
         return slices
 
+    @cached_property
+    def filled_slices(self) -> list[Slice]:
+        """The slices that have a scored row."""
+        return [part for part in self.slices if part.rows.size]
+
+    @property
+    def slice_columns(self) -> list[str]:
+        """The names of the columns that the rows are sliced by."""
+        return list(dict.fromkeys(part.by for part in self.slices))
+
     def widened(self, reference: Reference) -> Reference:
         """Widen the floor of a mean, which was found for independent rows, to allow for groups."""
         if self.group is None:

@@ -1,7 +1,7 @@
 """What a look at production takes."""
 
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Self
 
 from pydantic import model_validator
 
@@ -125,27 +125,11 @@ class MonitorOptions(shared.InSheet, shared.Strict, shared.Grouped, shared.Measu
         str | None,
         Option("The column of true labels, or `none`.", takes="column", label="True label"),
     ] = None
-    correct: Annotated[
-        str | None,
-        Option(
-            "The column that says if the answer was right.", takes="column", label="Right or wrong"
-        ),
-    ] = None
-    probability: Annotated[
-        tuple[str, ...],
-        Option("The column of probabilities; for one a class, A,B,C.", takes="column"),
-    ] = ()
-    confidence: Annotated[
-        str | None, Option("The column of the probability of each answer given.", takes="column")
-    ] = None
-    predicted: Annotated[
-        str | None,
-        Option("The column of the model's answers.", takes="column", label="Model's answer"),
-    ] = None
-    scale: Annotated[
-        Literal["probability", "percent", "logit"] | None,
-        Option("What the numbers are.", label="The numbers are"),
-    ] = None
+    correct: shared.CorrectColumn = None
+    probability: shared.ProbabilityColumns = ()
+    confidence: shared.ConfidenceColumn = None
+    predicted: shared.PredictedColumn = None
+    scale: shared.Scale = None
     weight: Annotated[
         str | None,
         Option(

@@ -22,9 +22,8 @@ def read_policy(given: object) -> dict[str, Any]:
     raise InputError(cause)
 
 
-def sliced_by(given: object) -> dict[str, tuple[float, ...]]:
+def sliced_by(rules: list[dict[str, Any]]) -> dict[str, tuple[float, ...]]:
     """Return the column that a policy's thresholds go by, if any, with the ends of its ranges."""
-    rules = () if given is None else read_policy(given)["rules"]
     return {by: tuple(r["per"].get("ends", ())) for r in rules if (by := policy.sliced_by(r))}
 
 

@@ -262,3 +262,25 @@ class Demo(Asking, Measuring):
     """What a demo takes."""
 
     limit: Annotated[int | None, sample_size("Measure a random sample of so many rows.")] = None
+
+
+# Where a file keeps a model's predictions, for each instrument that reads one.
+ProbabilityColumns = Annotated[
+    tuple[str, ...],
+    Option("The column of probabilities; for one a class, A,B,C.", takes="column"),
+]
+ConfidenceColumn = Annotated[
+    str | None, Option("The column of the probability of each answer given.", takes="column")
+]
+PredictedColumn = Annotated[
+    str | None,
+    Option("The column of the model's answers.", takes="column", label="Model's answer"),
+]
+CorrectColumn = Annotated[
+    str | None,
+    Option("The column that says if the answer was right.", takes="column", label="Right or wrong"),
+]
+Scale = Annotated[
+    Literal["probability", "percent", "logit"] | None,
+    Option("What the numbers are.", label="The numbers are"),
+]

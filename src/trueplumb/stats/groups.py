@@ -45,6 +45,11 @@ def imagined_size(group: Ints | None, weight: Floats, heaviest: float | None = N
     return max(typical_size(rows) * float(mean.max() / weight.max()), 1.0) * heaviest
 
 
+def group_size(group: Ints | None) -> float:
+    """Return the same from each row's group; 1 if the rows are independent."""
+    return 1.0 if group is None else typical_size(np.bincount(group))
+
+
 def share_bounds(
     marked: Bools,
     group: Ints | None,

@@ -12,7 +12,7 @@ from trueplumb.metrics.scope import Scope
 
 def accuracy_by_slice(scope: Scope) -> Iterator[Finding]:
     """Yield each slice's accuracy, with bounds that allow for their number."""
-    parts = [part for part in scope.slices if part.rows.size]
+    parts = scope.filled_slices
     for part in parts:
         own = replace(
             scope.part(np.isin(np.arange(scope.n), part.rows), part),

@@ -189,7 +189,7 @@ def no_worse(
 def _losses(a: Scope, b: Scope, *, several: bool) -> Iterator[tuple[_Loss, Bounds, dict[str, str]]]:
     """Compare all the rows of one type, and each slice of them."""
     stated = (a.rows.kind != _BARE) & (b.rows.kind != _BARE)
-    for part in (None, *(part for part in b.slices if part.rows.size)):
+    for part in (None, *b.filled_slices):
         member, where = np.full(a.n, part is None), a.labels if several else {}
         if part is not None:
             member[part.rows], where = True, where | {"by": part.by, "slice": part.name}

@@ -95,7 +95,7 @@ def _claim(
     positive: str | None = None,
 ) -> Finding:
     """Every slice must pass, so only FAILS is corrected for their number."""
-    alpha, parts = scope.settings.alpha, [None, *(p for p in scope.slices if p.rows.size)]
+    alpha, parts = scope.settings.alpha, [None, *scope.filled_slices]
     figures = [measure(scope, part) for part in parts]
     ends = [(own.bounds(alpha)[0], own.bounds(alpha / len(parts))[1]) for own in figures]
     verdicts = [verdict_of(holds=low >= limit, fails=high < limit) for low, high in ends]
@@ -109,7 +109,7 @@ def _claim(
     details = GateDetails(
         limit=limit,
         positive=positive,
-        by=list(dict.fromkeys(part.by for part in scope.slices)),
+        by=scope.slice_columns,
         weakest=weakest,
         empty=empty_slices(scope),
         unscored=scope.unscored_rows(None),

@@ -39,7 +39,8 @@ from trueplumb.stats.bootstrap import random_folds
 def derive(plan: Plan, ledger: Ledger) -> list[Finding]:
     """Return a run's findings, which depend on nothing but the plan and the ledger."""
     contents = Contents(plan)
-    sides, traffic, settings = contents.sides(ledger), contents.traffic(ledger), contents.settings
+    second, settings = contents.escalated(ledger), contents.settings
+    sides, traffic = contents.sides(ledger, second), contents.traffic(ledger)
     models = {name: side.rows for name, side in sides.items()}
     tallies = [side.tally for side in sides.values() if side.tally]
     findings = calibration_findings(models, settings, contents.goals, traffic, bool(tallies))
@@ -57,7 +58,6 @@ def derive(plan: Plan, ledger: Ledger) -> list[Finding]:
     # A comparison holds only the answered rows, which must not launder a run that lacks many.
     gate = {"verdict": "INCONCLUSIVE", "gates": True} if details.incomplete else {}
     rows = rows.model_copy(update={"details": details.dump(), **gate})
-    second = contents.escalated(ledger)
     tallies += [second.tally] if second and second.tally else []
     return [*findings, rows, *usage_findings(tallies, ledger, settings.alpha)]
 
@@ -134,14 +134,15 @@ def _decisions(scope: Scope, goals: Goals) -> list[Finding]:
         judged = policy.under_rule(scope.part(~fitting), RecalibrationDetails.of(advice).dump())
     elif goals.recalibrate:
         advice, held_out = recalibration(scope, by_class=goals.matrix is not None)
+    share = judged.n / scope.n
     if goals.max_error is not None:
-        own, share = sharing_alpha(judged, goals), judged.n / scope.n
+        own = sharing_alpha(judged, goals)
         promise = sought_threshold(own, goals.max_error, share, goals.threshold_per)
     costs = priced(judged, goals, held_out, guaranteed=promise.value if promise else None)
     findings = [finding for finding in (promise, advice, *costs) if finding is not None]
-    findings += sought_promises(judged, goals, judged.n / scope.n)
+    findings += sought_promises(judged, goals, share)
     if coverage := goals.coverage or goals.class_coverage:
-        own, share = sharing_alpha(judged, goals), judged.n / scope.n
+        own = sharing_alpha(judged, goals)
         findings.append(sought_sets(own, coverage, per_class=goals.coverage is None, share=share))
     if findings:
         findings.append(policy.rule_finding(scope, findings, goals, after_map=judged.recalibrated))

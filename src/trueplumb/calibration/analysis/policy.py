@@ -137,7 +137,7 @@ def rule_finding(
         "landmarks": _chosen(scope),
     }
     if scope.slices and (max_error is not None or rule.keys() & {"flag", "sets"}):
-        rule["by"] = list(dict.fromkeys(part.by for part in scope.slices))
+        rule["by"] = scope.slice_columns
     return scope.finding("policy", PolicyDetails(rule=rule))
 
 

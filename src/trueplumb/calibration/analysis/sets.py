@@ -81,7 +81,7 @@ class _Rows:
         """Yield for each class its claim on all the rows, and then that in each slice."""
         scope, names = self.scope, [str(name) for name in self.names]
         gold = scope.rows.gold if self.per_class else np.zeros(scope.n, np.int64)
-        parts = [None, *(part for part in scope.slices if part.rows.size)]
+        parts = [None, *scope.filled_slices]
         within = [np.arange(scope.n) if part is None else part.rows for part in parts]
         split = [slices_of("", names, gold[at]) for at in within]
         for name, *classes in zip(self.names, *split, strict=True):
@@ -251,7 +251,7 @@ def _details(rows: _Rows, coverage: float) -> SetsDetails:
         after_map=scope.recalibrated,
         classes=rows.stated.shape[1],
         blind_size=blind,
-        by=list(dict.fromkeys(part.by for part in scope.slices)),
+        by=scope.slice_columns,
         empty=empty_slices(scope),
         unscored=scope.unscored_rows(None),
         grouped=scope.is_grouped,

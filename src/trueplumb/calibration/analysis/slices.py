@@ -35,7 +35,7 @@ class _Tested(NamedTuple):
 def by_columns(scopes: Sequence[Scope]) -> Iterator[Finding]:
     """Judge each value of each column that the user named. These verdicts gate."""
     listed = [scope.listed for scope in scopes]
-    parts = [(scope, part) for scope in listed for part in scope.slices if part.rows.size]
+    parts = [(scope, part) for scope in listed for part in scope.filled_slices]
     return _family(parts, gates=True)
 
 

@@ -112,13 +112,13 @@ def _sought_for_each(scope: Scope, max_error: float, share: float, per: str) -> 
 
 
 def _certifier(scope: Scope) -> Certifier:
-    parts = [None, *(part for part in scope.slices if part.rows.size)]
+    parts = [None, *scope.filled_slices]
     return certifier_of(scope, [*map(scope.ranking_of, parts)], scope.settings.alpha)
 
 
 def certifier_of(scope: Scope, rankings: Sequence[Ranking], alpha: float, **plan: Any) -> Certifier:
     """`rankings` are of all the rows, and then of each slice that has any."""
-    parts = zip(rankings[1:], (part for part in scope.slices if part.rows.size), strict=True)
+    parts = zip(rankings[1:], scope.filled_slices, strict=True)
     slices = [Certifier(ranking, alpha, scope.unscored(part), **plan) for ranking, part in parts]
     whole = rankings[0], alpha, scope.unscored()
     return SlicedCertifier(*whole, **plan, slices=slices) if slices else Certifier(*whole, **plan)
@@ -129,7 +129,7 @@ def weakest_slice(scope: Scope, certifier: Certifier, max_error: float) -> Slice
     if not isinstance(certifier, SlicedCertifier):
         return None
     at, automated = certifier.weakest(max_error)
-    part, ranking = [own for own in scope.slices if own.rows.size][at], certifier.slices[at].ranking
+    part, ranking = scope.filled_slices[at], certifier.slices[at].ranking
     return SliceErrors(
         by=part.by,
         slice=part.name,
@@ -180,7 +180,7 @@ def checked_threshold(scope: Scope, rule: Rule, max_error: float) -> Finding:
     parts = [
         (place if part is None else (part.by, part.name), own, part, at)
         for place, own, at in judged
-        for part in [None, *(part for part in own.slices if part.rows.size)]
+        for part in [None, *own.filled_slices]
     ]
     tests = [_test(*part, max_error, len(parts)) for part in parts]
     unsliced = sorted(set(rule.get("by", ())) - {*details.by, details.per})
@@ -262,7 +262,7 @@ def _acting(scope: Scope, acted: Bools, max_error: float) -> ThresholdDetails:
         observed_error=np.average(wrong[acted], weights=weight) if rows else None,
         error_without_cut=scope.mean(wrong),
         slices=[_in_slice(scope, acted, part) for part in scope.slices if rows],
-        by=list(dict.fromkeys(part.by for part in scope.slices)),
+        by=scope.slice_columns,
         empty=empty_slices(scope),
         unscored=scope.unscored_rows(),
         weighted=scope.weight is not None,

@@ -95,7 +95,7 @@ def _validation(loop: Loop, part: Part, claim: Validation, ruling: Ruling) -> It
 def _slices(loop: Loop, findings: Sequence[Finding]) -> Iterator[Finding]:
     """Rule on each column of slices."""
     scope, ruled = loop.claims.scope, [f for f in findings if f.gates and "by" in f.scope]
-    for by in dict.fromkeys(part.by for part in scope.slices):
+    for by in scope.slice_columns:
         own = [finding for finding in ruled if finding.scope["by"] == by]
         verdicts = [finding.verdict for finding in own]
         details = SlicesDetails(

@@ -88,7 +88,7 @@ def _shared(loop: Loop) -> dict[str, Any]:
     scope = loop.claims.scope
     return {
         "after_map": False,
-        "by": list(dict.fromkeys(part.by for part in scope.slices)),
+        "by": scope.slice_columns,
         "empty": loop.claims.empty,
         "unscored": scope.unscored_rows(),
         "weighted": True,

@@ -10,7 +10,7 @@ from scipy import special
 
 from trueplumb.stats.arrays import Amounts, Bools, Floats, Ints
 from trueplumb.stats.calibration.forecasts import Forecasts
-from trueplumb.stats.groups import share_bounds, typical_size
+from trueplumb.stats.groups import group_size, share_bounds
 
 _STAKES = np.geomspace(0.9, 0.01, 8)
 # Up to this typical size, taking a group's rows as copies costs less than betting on the groups.
@@ -62,7 +62,7 @@ class ErrorTest:
     @cached_property
     def group_size(self) -> float:
         """The size of the group that a typical row is in."""
-        return 1.0 if self.group is None else typical_size(np.bincount(self.group))
+        return group_size(self.group)
 
     @property
     def bets(self) -> bool:

@@ -75,7 +75,7 @@ class Question:
         if scope.rows.total is not None:
             scope = replace(scope, rows=replace(scope.rows, total=None))
         self.scope = scope
-        self.parts: list[Slice | None] = [None, *(p for p in scope.slices if p.rows.size)]
+        self.parts: list[Slice | None] = [None, *scope.filled_slices]
 
     @cached_property
     def rankings(self) -> list[Ranking]:
@@ -138,7 +138,7 @@ def described(scope: Scope, per: str | None, limits: dict[Rate, float]) -> dict[
         "no_rows": scope.n - yes if of_one_class else 0,
         "base_rate": scope.mean(scope.outcome) if of_one_class else None,
         "per": per,
-        "by": list(dict.fromkeys(part.by for part in scope.slices if part.by != per)),
+        "by": [by for by in scope.slice_columns if by != per],
         "empty": empty_slices(scope),
         "grouped": scope.is_grouped,
         "weighted": scope.weight is not None,
