@@ -18,12 +18,14 @@ from trueplumb.metrics.findings import (
     Histogram,
     NllDetails,
     Point,
+    RoundingDetails,
 )
 from trueplumb.metrics.scope import Scope
 from trueplumb.predictions.rows import UNKNOWN
 from trueplumb.stats import chance
 from trueplumb.stats.arrays import Bools, Floats
 from trueplumb.stats.calibration import scores
+from trueplumb.stats.calibration import smooth_ece as smooth
 from trueplumb.stats.calibration.bins import cuts_of, equal_count_edges, equal_width_edges
 from trueplumb.stats.calibration.departure import departure_p_value
 from trueplumb.stats.calibration.direction import clearest_stretch, direction
@@ -75,6 +77,35 @@ def lean(scope: Scope) -> Finding | None:
     if (second := scope.second_class) is None:
         return None
     return ece(second, of_class=True).model_copy(update={"id": "lean", "scope": scope.labels})
+
+
+def smooth_ece(scope: Scope) -> Finding:
+    """Return the ECE that needs no bins."""
+    value = smooth.smooth_ece(scope.forecasts)
+    drawn = smooth.perfect_smooth_ece(scope.forecasts, scope.settings.rng("smooth_ece"))
+    # The floor's coarser mesh is good for its quantiles, and too rough for a p-value.
+    floor = reference_from_draws(drawn, value)
+    return scope.finding("smooth_ece", PERFECT, floor, value=value, p_value=None)
+
+
+def rounding(scope: Scope) -> Finding:
+    """Return the grid that the probabilities lie on, and count what rounding leads to."""
+    probability = scope.forecasts.probability
+    tied = overruled = np.zeros(0, bool)
+    if scope.yes_no:
+        tied, overruled = probability == 0.5, scope.answers.probability < 0.5
+    elif (stated := scope.rows.distribution) is not None:
+        top = np.fmax.reduce(stated, axis=1) - 1e-9
+        tied = np.count_nonzero(stated >= top[:, None], axis=1) > 1
+        overruled = scope.rows.probability < top
+    details = RoundingDetails(
+        grid=scope.grid,
+        certain=int(np.count_nonzero((probability == 0) | (probability == 1))),
+        ties=int(np.count_nonzero(tied)),
+        renormalised=int(np.count_nonzero(scope.renormalised)),
+        not_most_probable=int(np.count_nonzero(overruled)),
+    )
+    return scope.finding("rounding", details, value=scope.grid)
 
 
 def departure(scope: Scope, ece: Finding) -> Finding:

@@ -174,6 +174,27 @@ class FigureDetails(Sparse):
 PERFECT = FigureDetails(against="perfect")
 
 
+class RoundingDetails(Sparse):
+    """The grid, and the rows that are at 0 or 1, tied, renormalised or overruled."""
+
+    grid: float | None
+    certain: int
+    ties: int
+    renormalised: int
+    not_most_probable: int
+
+
+class TemperatureDetails(Details):
+    """`p05` is the floor's low end. The figures after are of rows that the fit did not see."""
+
+    p05: float
+    nll_before: float
+    nll_after: float
+    ece_before: float
+    ece_after: float
+    ece_floor: float
+
+
 class Point(Sparse):
     """A bin's rows, their mean probability, and the share that came true."""
 

@@ -7,7 +7,6 @@ from trueplumb.calibration.findings.figures import (
     ClaimDetails,
     Mistake,
     MistakesDetails,
-    RoundingDetails,
     WeightsDetails,
 )
 from trueplumb.evidence.findings import Finding
@@ -21,7 +20,6 @@ from trueplumb.predictions.rows import UNKNOWN
 from trueplumb.stats import chance
 from trueplumb.stats.calibration.ece import fill_bins
 from trueplumb.stats.calibration.scores import multiclass_brier
-from trueplumb.stats.calibration.smooth_ece import perfect_smooth_ece, smooth_ece
 from trueplumb.stats.groups import share_bounds
 from trueplumb.stats.tails import Reference, reference_from_draws
 from trueplumb.stats.weights import are_equal, effective_rows
@@ -48,14 +46,14 @@ def of_probabilities(whole: Scope, stated: Scope) -> list[Finding]:
         lean,
         sampler(scope),
         _mce(scope),
-        _smooth_ece(scope),
+        shared.smooth_ece(scope),
         shared.brier(scope),
         None if scope.yes_no else _brier_multiclass(scope),
         shared.nll(scope),
         shared.auroc(whole),
         _auroc_confidence(scope),
         *shared.level_figures(scope),
-        _rounding(stated),
+        shared.rounding(stated),
         _mistakes(scope),
         *_weights(whole),
     ]
@@ -129,14 +127,6 @@ def _mce(scope: Scope) -> Finding:
     return scope.finding("mce", PERFECT, largest.floor, value=largest.value)
 
 
-def _smooth_ece(scope: Scope) -> Finding:
-    value = smooth_ece(scope.forecasts)
-    drawn = perfect_smooth_ece(scope.forecasts, scope.settings.rng("smooth_ece"))
-    # The floor's coarser mesh is good for its quantiles, and too rough for a p-value.
-    floor = reference_from_draws(drawn, value)
-    return scope.finding("smooth_ece", PERFECT, floor, value=value, p_value=None)
-
-
 def _brier_multiclass(scope: Scope) -> Finding:
     if scope.distribution is None:
         stated = scope.rows.distribution
@@ -155,25 +145,6 @@ def _auroc_confidence(scope: Scope) -> Finding | None:
     order = np.flatnonzero(known)[np.argsort(signal[known])]
     right, weight = scope.rows.correct[order], None if scope.weight is None else scope.weight[order]
     return shared.auroc_of(scope, "auroc_confidence", signal[order], right, weight)
-
-
-def _rounding(scope: Scope) -> Finding:
-    probability = scope.forecasts.probability
-    tied = overruled = np.zeros(0, bool)
-    if scope.yes_no:
-        tied, overruled = probability == 0.5, scope.answers.probability < 0.5
-    elif (stated := scope.rows.distribution) is not None:
-        top = np.fmax.reduce(stated, axis=1) - 1e-9
-        tied = np.count_nonzero(stated >= top[:, None], axis=1) > 1
-        overruled = scope.rows.probability < top
-    details = RoundingDetails(
-        grid=scope.grid,
-        certain=int(np.count_nonzero((probability == 0) | (probability == 1))),
-        ties=int(np.count_nonzero(tied)),
-        renormalised=int(np.count_nonzero(scope.renormalised)),
-        not_most_probable=int(np.count_nonzero(overruled)),
-    )
-    return scope.finding("rounding", details, value=scope.grid)
 
 
 def _mistakes(scope: Scope) -> Finding:

@@ -11,7 +11,6 @@ import polars as pl
 
 from trueplumb import __version__
 from trueplumb.calibration.analysis.goals import Goals
-from trueplumb.calibration.analysis.recalibration import rows_to_fit
 from trueplumb.calibration.findings.costs import CascadeDetails, CostsDetails
 from trueplumb.calibration.findings.figures import InputDetails, RecalibrationDetails
 from trueplumb.calibration.findings.policy import PolicyDetails, Rule
@@ -24,6 +23,7 @@ from trueplumb.evidence.findings import Finding
 from trueplumb.files.column import name_key
 from trueplumb.files.labels import Options
 from trueplumb.metrics.findings import Overlap
+from trueplumb.metrics.recalibration import rows_to_fit
 from trueplumb.metrics.scope import Scope
 from trueplumb.phrases import listed, quoted
 from trueplumb.policy import (

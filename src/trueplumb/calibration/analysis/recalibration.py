@@ -9,51 +9,16 @@ from threadpoolctl import threadpool_limits
 from trueplumb.calibration.findings.figures import RecalibrationDetails
 from trueplumb.evidence.findings import Finding
 from trueplumb.metrics.findings import Point
+from trueplumb.metrics.recalibration import least_probability, rows_to_fit, sample_to_fit, too_few
 from trueplumb.metrics.scope import Scope
 from trueplumb.stats.arrays import Floats, Ints
 from trueplumb.stats.bootstrap import random_folds, resample
 from trueplumb.stats.calibration.ece import fill_bins
 from trueplumb.stats.calibration.forecasts import Forecasts
 from trueplumb.stats.decisions.risk_coverage import Ranking
-from trueplumb.stats.groups import renumbered
 from trueplumb.stats.recalibration.cross_fit import FOLDS, cross_fit, name_of
 from trueplumb.stats.recalibration.steps import ABSENT, Rows, applied, normalised
 from trueplumb.stats.weights import noisy_weight
-
-FEWEST = {"rows": 50, "groups": 20}
-# A recalibration has few parameters, so more rows than this would only cost time.
-_MOST_ROWS = 50_000
-_MOST_CELLS = 1_500_000
-_LEAST = (1e-30, 1e-3)
-
-
-def _least_probability(scope: Scope) -> float:
-    """Return what a stated 0 stands for: half a step of the grid, or of the least value seen."""
-    if scope.grid is not None:
-        return scope.grid / 2
-    stated = scope.stated if scope.yes_no or scope.distribution is None else scope.distribution
-    least = np.min(stated, where=stated > 0, initial=1.0)
-    if stated.ndim == 1:
-        least = min(least, 1 - np.max(stated, where=stated < 1, initial=0.0))
-    return float(np.clip(least / 2, *_LEAST))
-
-
-def rows_to_fit(
-    scope: Scope, least: float, sample: Ints | slice = slice(None), *, lone: bool = False
-) -> Rows:
-    """Put rows in the form that is fitted: whole distributions if there are any, unless `lone`."""
-    rows = scope.rows
-    classes, label = rows.names(rows.predicted)
-    if lone or scope.yes_no or scope.distribution is None:
-        p = scope.stated[sample]
-        log = normalised(np.log(np.maximum([1 - p, p], least)))
-        gold, focus = scope.outcome[sample].astype(np.int64), np.ones(p.size, np.int64)
-        return Rows(log, gold, focus, label[sample], tuple(classes), shared=False)
-    width = max(len(rows.option_sets[at]) for at in set(rows.option_set[sample].tolist()))
-    stated = np.ascontiguousarray(scope.distribution[sample, :width].T)
-    log = normalised(np.nan_to_num(np.log(np.maximum(stated, least)), nan=ABSENT))
-    gold, focus = rows.gold[sample], rows.predicted[sample]
-    return Rows(log, gold, focus, label[sample], tuple(classes), scope.shares_options)
 
 
 def recalibration(scope: Scope, *, by_class: bool) -> tuple[Finding, Floats | None]:
@@ -62,15 +27,11 @@ def recalibration(scope: Scope, *, by_class: bool) -> tuple[Finding, Floats | No
     With `by_class`, also give each row's probability of each class, by a fit without that row.
     """
     settings, rng = scope.settings, scope.settings.rng("recalibration")
-    width = 2 if scope.distribution is None else scope.distribution.shape[1]
-    most = min(_MOST_ROWS, max(_MOST_CELLS // width, 1_000))
-    sample = np.sort(rng.choice(scope.n, min(scope.n, most), replace=False))
-    group = None if scope.group is None else renumbered(scope.group[sample])
+    sample, group = sample_to_fit(scope, rng)
     details = RecalibrationDetails(recommended=False, map=[], ece_before=scope.bins.ece())
-    if scope.n < FEWEST["rows"] or (group is not None and group.max() + 1 < FEWEST["groups"]):
-        details = details.changed(too_few="rows" if scope.n < FEWEST["rows"] else "groups")
-        return scope.finding("recalibration", details), None
-    least = _least_probability(scope)
+    if lacking := too_few(scope, group):
+        return scope.finding("recalibration", details.changed(too_few=lacking)), None
+    least = least_probability(scope)
     rows, weight, heaviest = rows_to_fit(scope, least, sample), None, 1.0
     if scope.weight is not None:
         # The fits' pull to changing nothing, and the gain that counts, are set for even samples.

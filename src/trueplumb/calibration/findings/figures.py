@@ -35,16 +35,6 @@ class WeightsDetails(FigureDetails):
     fair: str | None = None
 
 
-class RoundingDetails(Sparse):
-    """The grid, and the rows that are at 0 or 1, tied, renormalised or overruled."""
-
-    grid: float | None
-    certain: int
-    ties: int
-    renormalised: int
-    not_most_probable: int
-
-
 class Mistake(Sparse):
     """One wrong answer."""
 

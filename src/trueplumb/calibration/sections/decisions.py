@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from typing import Any
 
 from trueplumb.calibration.analysis.costs import FEWEST_ROWS
-from trueplumb.calibration.analysis.recalibration import FEWEST
 from trueplumb.calibration.findings.costs import CascadeDetails, CostsDetails
 from trueplumb.calibration.findings.figures import RecalibrationDetails
 from trueplumb.calibration.findings.policy import PolicyDetails
@@ -15,6 +14,7 @@ from trueplumb.calibration.sections.policy import worded_policy
 from trueplumb.calibration.sections.threshold import acted_on, own_thresholds, reuse_warning
 from trueplumb.evidence.findings import Finding
 from trueplumb.metrics.findings import AurcDetails, EceDetails
+from trueplumb.metrics.recalibration import FEWEST
 from trueplumb.metrics.sections import plots
 from trueplumb.metrics.sections.figures import floor_of
 from trueplumb.phrases import (

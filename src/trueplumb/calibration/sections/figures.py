@@ -5,13 +5,18 @@ from collections.abc import Mapping, Sequence
 from trueplumb.calibration.findings.figures import (
     ClaimDetails,
     MistakesDetails,
-    RoundingDetails,
     WeightsDetails,
 )
 from trueplumb.calibration.sections.phrases import Group
 from trueplumb.evidence.findings import Finding
 from trueplumb.metrics.claim import MISTAKES
-from trueplumb.metrics.findings import BrierDetails, EceDetails, FigureDetails, NllDetails
+from trueplumb.metrics.findings import (
+    BrierDetails,
+    EceDetails,
+    FigureDetails,
+    NllDetails,
+    RoundingDetails,
+)
 from trueplumb.metrics.sections import plots
 from trueplumb.metrics.sections.figures import floor_of, observed
 from trueplumb.phrases import at_least, at_most, counted, figure, percent
@@ -63,19 +68,6 @@ def _accuracy(finding: Finding) -> Finding:
     return finding.worded(f"{text}.", warning=warning)
 
 
-def _rounding(finding: Finding) -> Finding:
-    details = RoundingDetails.of(finding)
-    counts = {
-        "at exactly 0 or 1": details.certain,
-        "with a tie for first place": details.ties,
-        "renormalised to add up to 1": details.renormalised,
-        "answering other than the most probable (the answer counts)": details.not_most_probable,
-    }
-    facts = [f"{counted(n, 'row')} {what}" for what, n in counts.items() if n]
-    grid = "show no rounding" if details.grid is None else f"lie on a grid of {details.grid:g}"
-    return finding.worded("; ".join([f"The probabilities {grid}", *facts]) + ".")
-
-
 def _mistakes(finding: Finding) -> Finding:
     details = MistakesDetails.of(finding)
     made = observed(MISTAKES, finding.value or 0, details.expected, details.out_of)
@@ -101,7 +93,7 @@ def _weights(finding: Finding) -> Finding:
     return finding.worded(text, note=text)
 
 
-WORDING = {"accuracy": _accuracy, "rounding": _rounding, "mistakes": _mistakes, "weights": _weights}
+WORDING = {"accuracy": _accuracy, "mistakes": _mistakes, "weights": _weights}
 
 
 def warnings(scopes: Sequence[Group]) -> list[str]:

@@ -12,6 +12,8 @@ from trueplumb.metrics.findings import (
     EceDetails,
     FigureDetails,
     Point,
+    RoundingDetails,
+    TemperatureDetails,
 )
 from trueplumb.phrases import counted, figure, listed, p_value, percent
 from trueplumb.spelling import named
@@ -113,6 +115,29 @@ def _mae(finding: Finding) -> Finding:
     return finding.worded(text, unseen=None, **cautions)
 
 
+def _rounding(finding: Finding) -> Finding:
+    details = RoundingDetails.of(finding)
+    counts = {
+        "at exactly 0 or 1": details.certain,
+        "with a tie for first place": details.ties,
+        "renormalised to add up to 1": details.renormalised,
+        "answering other than the most probable (the answer counts)": details.not_most_probable,
+    }
+    facts = [f"{counted(n, 'row')} {what}" for what, n in counts.items() if n]
+    grid = "show no rounding" if details.grid is None else f"lie on a grid of {details.grid:g}"
+    return finding.worded("; ".join([f"The probabilities {grid}", *facts]) + ".")
+
+
+def _temperature(finding: Finding) -> Finding:
+    own, most = TemperatureDetails.of(finding), floor_of(finding).p95
+    return finding.worded(
+        f"The temperature that fits best is {finding.value or 0:.2f}; a perfect model's would be "
+        f"{own.p05:.2f} to {most:.2f}, and an overconfident one's higher. On rows that it was not "
+        f"fitted on, it takes ECE from {figure(own.ece_before)} to {figure(own.ece_after)}, and "
+        f"the log loss from {figure(own.nll_before)} to {figure(own.nll_after)}."
+    )
+
+
 def _departure(finding: Finding) -> Finding:
     how, p = DepartureDetails.of(finding), p_value(finding.p_value or 0)
     stretch = stretch_in_words(how, finding.n)
@@ -175,4 +200,6 @@ WORDING = dict.fromkeys(_NAMES, _beside_floor) | {
     "aurc": _aurc,
     "mae": _mae,
     "departure": _departure,
+    "rounding": _rounding,
+    "temperature": _temperature,
 }

@@ -8,6 +8,7 @@ from scipy import special
 
 from trueplumb.stats.arrays import Bools, Floats, Ints
 from trueplumb.stats.recalibration.steps import Rows, Step, logits_of, normalised
+from trueplumb.stats.tails import Z95
 
 _SLOPES = (0.01, 50.0)
 _OWN_TEMPERATURE_FROM = 30
@@ -20,6 +21,15 @@ def fit_temperature(rows: Rows) -> Step:
     """Fit one temperature that divides every logit."""
     slope = _slopes(rows, np.zeros(len(rows), np.int64), 1.0)[0]
     return {"method": "temperature", "temperature": float(1 / slope)}
+
+
+def temperature_range(rows: Rows, design_effect: float = 1.0) -> tuple[float, float]:
+    """Return the 5% and 95% points of a perfect model's temperature, by Fisher's information."""
+    p = np.exp(rows.log)
+    information = (p * (rows.log - (p * rows.log).sum(axis=0)) ** 2).sum() / design_effect
+    reach = Z95 / max(float(information), 1e-4) ** 0.5
+    low, high = 1 / np.clip(np.exp([reach, -reach]), *_SLOPES)
+    return float(low), float(high)
 
 
 def fit_temperature_per_label(rows: Rows, shared: Step) -> Step:
