@@ -11,6 +11,21 @@ from trueplumb.refactor.guest.descriptions import Seen
 STAGE = "stage"
 
 
+Cause = Literal[
+    "out_of_time", "unbuildable", "unimportable", "original_unfit", "blocked", "unconfirmed",
+    "chance", "clock", "encoding", "private_state", "statement", "decorator", "fields", "number",
+    "keyword", "parameter", "signature", "trait", "only_direct", "callers", "other_drift",
+    "lost_name", "value", "outside", "data",
+]  # fmt: skip
+
+
+class Doubt(BaseModel):
+    """Something that was left unseen: its kind, and the particulars in words."""
+
+    cause: Cause
+    text: str
+
+
 class Surveyed(BaseModel):
     """A function or a class of the original. It is pinned if it is `examined`."""
 

@@ -10,7 +10,8 @@ from trueplumb.refactor.inputs.literals import read_probe
 from trueplumb.refactor.inputs.moments import WAITS
 from trueplumb.refactor.inputs.values import Draw, Value, largest_number, steered, varied
 from trueplumb.refactor.sandbox.lab import Result, is_fit
-from trueplumb.refactor.search.setup import Side, Subject
+from trueplumb.refactor.search.setup import Side
+from trueplumb.refactor.search.subject import Subject
 
 Batch = list[tuple[Value, Result]]
 _LONGEST, _SLOW, _FEWEST = 4_000, 0.02, 40

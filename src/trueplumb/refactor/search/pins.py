@@ -15,7 +15,7 @@ from trueplumb.refactor.sandbox import lab
 from trueplumb.refactor.sandbox.lab import MANY, Result, Steps, in_common, is_fit, length
 from trueplumb.refactor.sandbox.masks import varies
 from trueplumb.refactor.search.fuzzer import Fuzzer
-from trueplumb.refactor.search.setup import Subject
+from trueplumb.refactor.search.subject import Subject
 from trueplumb.refactor.source.mutants import Mutant, mutants_of
 from trueplumb.refactor.source.units import risks_of
 from trueplumb.spelling import named

@@ -1,4 +1,4 @@
-"""Get an experiment ready: its sandbox, each side of it, and each target's kinds of input."""
+"""Get an experiment ready: its sandbox, and each side of it."""
 
 import ast
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -9,31 +9,20 @@ from typing import Any
 
 from trueplumb.errors import InputError, UsageError
 from trueplumb.phrases import counted, listed
-from trueplumb.refactor.inputs.constants import pool_of
-from trueplumb.refactor.inputs.guesser import Guesser, Manner, UnbuildableError
-from trueplumb.refactor.inputs.inference import Uses
-from trueplumb.refactor.inputs.literals import read_probe
-from trueplumb.refactor.inputs.scripts import Scripts
-from trueplumb.refactor.inputs.uses import Use
-from trueplumb.refactor.inputs.values import Draw, Kind, Pool
 from trueplumb.refactor.plan.experiment import METHOD, Experiment
 from trueplumb.refactor.records import Surveyed, SurveyRecord
-from trueplumb.refactor.sandbox.lab import Harness, Lab, Steps, Version
+from trueplumb.refactor.sandbox.lab import Lab, Steps, Version
 from trueplumb.refactor.sandbox.local import LocalSandbox, is_isolated
 from trueplumb.refactor.sandbox.nebius import NebiusSandbox
 from trueplumb.refactor.source.fields import fields_of
 from trueplumb.refactor.source.marks import Marks, Place, Statements, reporting_calls, touched
 from trueplumb.refactor.source.program import Program
 from trueplumb.refactor.source.risks import RISKS
-from trueplumb.refactor.source.state import State
 from trueplumb.refactor.source.survey import Change, Survey, Target, changed_names
 from trueplumb.refactor.source.units import Unit, risks_of
 from trueplumb.spelling import named
 
 _LONGEST_TESTS = 300
-_TRIED, _GOOD_ENOUGH, _MOST_TRIALS = 40, 0.8, 24
-# How far each end of a probe shows that its inputs fit.
-_FITS = {"ran": 1, "raised": 0.9, "ended": 0.5}
 
 
 class Side:
@@ -198,71 +187,3 @@ class Setup:
         if silent := [t.label for t in self.targets if f"{t.module}:{t.name}" not in probes]:
             notes.append(f"The tests made no call of {listed(silent)} that could be recorded.")
         return probes, notes
-
-
-class Subject:
-    """`scripts` draw the intended inputs, and `stray` others. `recorded` are the tests' calls.
-
-    With a `problem`, it has none of those.
-    """
-
-    def __init__(self, target: Target, setup: Setup) -> None:
-        self.target, self.original, self.change = target, setup.original, setup.change
-        self._seed = setup.experiment.settings.measure["seed"]
-        self.harness = Harness(setup.lab, setup.original.plain, target.module)
-        self.state = State(target, setup.survey, setup.change)
-        calls = setup.recorded[0].get(f"{target.module}:{target.name}", [])
-        self.recorded = [*map(read_probe, calls)]
-        self.scripts, self.stray, self.signatures = list[Kind](), list[Kind](), list[str]()
-        self.problem = None
-        self._members = self.original.imports[target.module].get("members", {})
-        if failure := self.original.failure(target.module):
-            self.problem = f"importing the original {failure}"
-        elif target.name not in self._members:
-            self.problem = "it is not there, or cannot be called, once its module is imported"
-        else:
-            programs = filter(None, (setup.experiment.original, setup.experiment.rewrite))
-            self._uses = Uses([program.tree(target.file) for program in programs])
-            for steps in calls:
-                self._uses.add_call(target.name, steps[0])
-            try:
-                self._settle()
-            except UnbuildableError as error:
-                self.scripts = [call.kind for call in self.recorded]
-                self.problem = None if calls else f"no value of the type {error} can be made for it"
-
-    def seed(self, stage: str) -> str:
-        """Return the seed of one stage's work on it."""
-        return f"{self._seed} {stage} {self.target.label}"
-
-    def pool(self, theirs: Sequence[Unit] = ()) -> Pool:
-        """Return its constants, with those of a candidate."""
-        patterns = self.original.imports[self.target.module].get("patterns", {})
-        return pool_of(self.target.units, theirs, patterns)
-
-    def _settle(self) -> None:
-        """Guess each type that is not stated. While many inputs do not fit, try the next guess."""
-        choices, tried = dict[Use, int](), set[tuple[Use, int]]()
-        best = self._fit(choices) if self._scripts("whole", choices).guesser.doubts else 1
-        while best < _GOOD_ENOUGH and len(tried) < _MOST_TRIALS:
-            doubts = self._scripts("whole", choices).guesser.doubts
-            others = [(use, at) for at in (1, 2, 3) for use, count in doubts.items() if at < count]
-            if (other := next((own for own in others if own not in tried), None)) is None:
-                break
-            tried.add(other)
-            if (score := self._fit(choices | dict([other]))) > best + 0.15:
-                best, choices = score, choices | dict([other])
-        whole, wider = self._scripts("whole", choices), self._scripts("fractional", choices)
-        self.stray, self.signatures = self._scripts("stray", choices).kinds, wider.signatures
-        self.scripts = whole.kinds + (wider.kinds if wider.signatures != whole.signatures else [])
-
-    def _scripts(self, manner: Manner, choices: Mapping[Use, int]) -> Scripts:
-        guesser = Guesser(self._uses, self._members, manner, choices)
-        return Scripts(self.target.name, guesser, self.state)
-
-    def _fit(self, choices: Mapping[Use, int]) -> float:
-        scripts, draw = self._scripts("whole", choices).kinds, Draw(0, self.pool())
-        draw.size, draw.most = 0.5, 1_000
-        probes = [draw.probe(scripts).steps for _ in range(_TRIED)]
-        results = self.harness.run([self.original.plain], probes)
-        return sum(_FITS.get(result["mood"], 0) for result in results) / len(results)

@@ -30,7 +30,8 @@ from trueplumb.refactor.sandbox.lab import Harness
 from trueplumb.refactor.search.drifts import Prober
 from trueplumb.refactor.search.fuzzer import Fuzzer
 from trueplumb.refactor.search.pins import Planter, pin
-from trueplumb.refactor.search.setup import Setup, Side, Subject, set_up
+from trueplumb.refactor.search.setup import Setup, Side, set_up
+from trueplumb.refactor.search.subject import Subject
 from trueplumb.refactor.source.program import deeply
 from trueplumb.refactor.source.survey import Change, Target
 from trueplumb.refactor.source.syntax import lines_of

@@ -34,6 +34,8 @@ class Target:
     def __init__(self, survey: "Survey", file: str, node: Definition, qualified: bool) -> None:
         self.file, self.node, self.name = file, node, node.name
         self.module, self.units = survey.original.module(file), survey.units.needed(file, node.name)
+        self.method: str | None = None
+        self.qualname = node.name
         self.label = f"{self.module}.{node.name}" if qualified else node.name
         members = (own for own in members_of(node) if own is not node)
         self.methods = [own.name for own in members if isinstance(own, Function)]
