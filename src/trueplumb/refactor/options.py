@@ -56,6 +56,14 @@ class RefactorOptions(shared.Placed, shared.Asking, shared.Measuring):
         tuple[str, ...],
         Option("Your pytest tests, whose calls are pinned too.", "PATH", only=LOCAL),
     ] = ()
+    accepted: Annotated[
+        str | None,
+        Option(
+            "A file from `trueplumb accept`, if not the project's trueplumb-accepted.yaml.",
+            takes="file",
+            label="Accepted drifts",
+        ),
+    ] = None
     sandbox: Annotated[
         SandboxName,
         Option(

@@ -1,0 +1,66 @@
+"""Give each difference between two versions its kind, and say whether that was accepted."""
+
+import ast
+import hashlib
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from trueplumb.refactor.guest.descriptions import Seen
+from trueplumb.refactor.records import Review
+from trueplumb.refactor.review.accepted import Entry, is_named, tolerance_of
+from trueplumb.refactor.review.kinds import Kind, is_odd, signs_of
+from trueplumb.refactor.sandbox.lab import Result, Steps
+from trueplumb.refactor.search.fuzzer import Fuzzer
+
+
+class Differences:
+    """Those of one target. `entries` were written for its edit, and are of the kinds `accepted`."""
+
+    def __init__(self, fuzzer: Fuzzer, entries: Sequence[Entry]) -> None:
+        self._sides, self._harness, target = (
+            fuzzer.sides,
+            fuzzer.subject.harness,
+            fuzzer.subject.target,
+        )
+        self._keys = frozenset(fuzzer.draw.pool.texts)
+        ours, theirs = ({ast.unparse(unit.node) for unit in s.units[target]} for s in self._sides)
+        edit = [target.module, target.name, sorted(ours - theirs), sorted(theirs - ours)]
+        digest = hashlib.sha256(ascii(edit).encode()).hexdigest()[:16]
+        self.entries, self.accepted = [own for own in entries if own.edit == digest], list[Kind]()
+        self.tolerance = tolerance_of(entries, target.label)
+        earlier = any(own.edit and is_named(target.label, own.function) for own in entries)
+        self.review = Review(edit=digest, reopened=earlier and not self.entries)
+        self.review.tolerance = self.tolerance.relative if self.tolerance else None
+        self._code = [dict(self._places(at)) for at in (0, 1)]
+
+    def told(self, probes: Sequence[Steps], *, fresh: bool) -> list[Result]:
+        """Run probes on both versions, for what each did at full length and where it went."""
+        marked, results = [side.marked for side in self._sides], list[Result]()
+        while rest := probes[len(results) :]:
+            results += self._harness.run(marked, rest, told=True, stop=False, fresh=fresh)
+        return results
+
+    def kind(self, steps: Steps, told: Result, pair: Sequence[list[Seen]] = ()) -> Kind | None:
+        """Return the kind of what was `told`, or else of the `pair` that another run saw."""
+        if not (pair := told.get("pair", pair)):
+            return None
+        reached = told.get("reached", ())
+        ours, theirs = ({code[at] for at in reached if at in code} for code in self._code)
+        through = frozenset((place in ours, place) for place in ours ^ theirs)
+        signs = signs_of(pair[0], pair[1], self._keys, self.tolerance)
+        return Kind(
+            signs if signs or self.tolerance else frozenset({"text"}), through, is_odd(steps)
+        )
+
+    def excuses(self, kind: Kind | None) -> bool:
+        """Say whether a difference is within the tolerance, or of a kind that was accepted."""
+        return kind is not None and (self.review.every or kind.is_among(self.accepted))
+
+    def _places(self, side: int) -> Iterator[tuple[int, tuple[str, int]]]:
+        """Name each place by its line's text and its turn in that line, as the other side would."""
+        program, places = self._sides[side].program, self._sides[side].marks.places
+        lines = {file: program.source(file).split("\n") for file in {own.file for own in places}}
+        turns = Counter[tuple[str, int]]()
+        for own in places:
+            turns[own.file, own.line] += 1
+            yield own.number, (lines[own.file][own.line - 1].strip(), turns[own.file, own.line])
