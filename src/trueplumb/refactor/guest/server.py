@@ -167,6 +167,8 @@ class _Runner:
             self._load(versions[-1], job)
         known, paths = set(job.get("known", ())), set(job.get("paths", ()))
         self._statements.omitted = job.get("omitted", -1)
+        if job.get("told"):
+            self._see.longest = 100_000
         deadline = monotonic() + job.get("seconds", 3_600)
         for at, steps in enumerate(job["probes"]):
             code = [compile(step, "<probe>", "eval") for step in steps]
@@ -182,6 +184,8 @@ class _Runner:
                 if lone := [*unmatched(given, self._statements.taken(versions[1].root))]:
                     result["unmatched"] = lone
                 result["differs"] = seen != other
+                if job.get("told") and seen != other:
+                    result |= {"pair": [seen, other], "reached": sorted(self._trace.marks)}
                 if ours or theirs:
                     result["blocked"] = [*compared(ours, theirs)]
             elif "expected" in job:

@@ -47,6 +47,8 @@ class Fuzzer:
         self.waiting, self.kept = [*subject.recorded], list[Entry]()
         self.reached, self.at_import, self.unfinished = Counter[int](), set[int](), 0
         self.untried: Value | None = None
+        # The probes, as texts, that differ only as a reviewer has accepted.
+        self.excused = set[str]()
         self.blocked: str | None = None
         self._known, self._paths = set[int](), set[int]()
         self._written, self._size = set[str](), _FEWEST
