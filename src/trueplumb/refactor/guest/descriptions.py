@@ -7,9 +7,11 @@ import operator
 import re
 import sys
 import types
-from collections.abc import Collection, Iterator, Mapping, MappingView, Sequence, Set
+from collections.abc import Callable, Collection, Iterator, Mapping, MappingView, Sequence, Set
 from datetime import date, time
 from typing import Any
+
+from .journal import JOURNAL
 
 Seen = dict[str, str]
 VARIES, SLOW = "<varies>", "by running out of time"
@@ -17,6 +19,8 @@ FUNCTION, OPAQUE = "<a function>", "<which cannot be looked into>"
 EVERY = "*"
 CONTAINERS = (list, dict, set, bytearray, collections.deque)
 ADDRESS = re.compile(r" at 0x[0-9a-fA-F]{6,}(?=[>;,])")
+# What describes the instances of a class, or of a package's classes. It may decline with None.
+SPECIAL: dict[type | str, Callable[[Any, "Describer", str], str | None]] = {}
 
 _PLAIN = frozenset({str, float, bool, bytes, complex, type(None)})
 _BRACKETS: dict[type, str] = {list: "[{}]", tuple: "({})", set: "{{{}}}", dict: "{{{}}}"}
@@ -25,6 +29,7 @@ _CODE = re.compile(r"[A-Z][A-Z0-9_-]{2,}|[0-9]{3,}")
 _STATUS = re.compile(r"(?!_).*(code|status)")
 # Python words these errors' arguments in its own way, which differs from one operator to the next.
 _WORDED = (ArithmeticError, UnicodeError, SyntaxError, SystemExit)
+_OF_RECORDS = ("__dataclass_fields__", "__attrs_attrs__")
 _MOST_OBJECTS, _DEEPEST = 50_000, 40
 
 
@@ -67,9 +72,14 @@ class Describer:
     def __call__(self, value: Any, path: str) -> str:
         """Describe a value. `path` says where it was found, should it turn up again."""
         self.shared, self.iterators, self.changeable, self._objects = [], [], False, 0
-        return self._text(value, path)
+        JOURNAL.muted += 1
+        try:
+            return self.part(value, path)
+        finally:
+            JOURNAL.muted -= 1
 
-    def _text(self, value: Any, path: str, key: object = None) -> str:
+    def part(self, value: Any, path: str, key: object = None) -> str:
+        """Describe a part of the value that is being described."""
         kind = type(value)
         if kind in _PLAIN:
             return repr(value)
@@ -84,14 +94,18 @@ class Describer:
         try:
             return self._compound(value, path if key is None else f"{path}[{key}]")
         except Exception as error:
-            return f"a {kind.__name__} that cannot be read ({type(error).__name__})"
+            return f"a {kind.__name__} {OPAQUE} ({type(error).__name__})"
         finally:
             self._open.discard(id(value))
 
     def _compound(self, value: Any, path: str) -> str:
         kind, name = type(value), type(value).__name__
+        for base in () if kind in _BRACKETS else kind.__mro__:
+            special = SPECIAL.get(base) or SPECIAL.get(str(base.__module__).partition(".")[0])
+            if special and (text := special(value, self, path)):
+                return text
         if isinstance(value, CONTAINERS):
-            self._note(value, path)
+            self.note(value, path)
         if isinstance(value, enum.Enum):
             return f"{name}.{value.name}"
         if isinstance(value, (date, time)):
@@ -102,13 +116,13 @@ class Describer:
         if kind is not list and kind is not dict and (other := self._other(value, path)):
             return other
         if isinstance(value, Mapping):
-            keys = [self._text(key, path, "key") for key in value]
+            keys = [self.part(key, path, "key") for key in value]
             pairs = zip(keys, value.values(), strict=False)
-            items = [f"{key}: {self._text(item, path, key)}" for key, item in pairs]
+            items = [f"{key}: {self.part(item, path, key)}" for key, item in pairs]
         elif isinstance(value, (set, frozenset)):
-            items = sorted(self._text(item, path, "item") for item in value)
+            items = sorted(self.part(item, path, "item") for item in value)
         else:
-            items = [self._text(item, path, at) for at, item in enumerate(value)]
+            items = [self.part(item, path, at) for at, item in enumerate(value)]
         if isinstance(value, tuple) and hasattr(value, "_fields"):
             items = [f"{n}={item}" for n, item in zip(value._fields, items, strict=False)]
         items += _settings(value)
@@ -133,24 +147,14 @@ class Describer:
             carried = self.carried(value)
             return exception_name(value) + (f" with {carried}" if carried else "")
         if isinstance(value, functools.partial):
-            return f"{FUNCTION} of {self._text((value.args, value.keywords), path, 'bound')}"
+            return f"{FUNCTION} of {self.part((value.args, value.keywords), path, 'bound')}"
         is_open = EVERY in self._laid_open and type(value).__module__ != "builtins"
         if callable(value) and name not in self.fields and not is_open:
             return FUNCTION
-        if hasattr(value, "tolist") or hasattr(value, "to_numpy"):
+        if hasattr(type(value), "tolist"):
             self.changeable = True
-            return f"{name}({self._array(value)})"
+            return f"{name}({self.part(value.tolist(), '')}, {getattr(value, 'dtype', '')})"
         return self._foreign(value) or self._instance(value, path)
-
-    def _array(self, value: Any) -> str:
-        """Describe an array, a series or a table: every cell, with its type and labels."""
-        cells = value if hasattr(value, "tolist") else value.to_numpy(dtype=object)
-        parts = [self._text(cells.tolist(), "")]
-        for name in ("dtype", "dtypes", "name", "index", "columns"):
-            label = getattr(value, name, None)
-            if label is not None and not callable(label):
-                parts.append(f"{name}={label.tolist() if hasattr(label, 'tolist') else label!s}")
-        return ", ".join(parts)
 
     def _foreign(self, value: Any) -> str | None:
         """Describe a library's object whose repr says little, by what a copy would be made of."""
@@ -170,12 +174,12 @@ class Describer:
         except Exception:
             public = {k: v for k, v in getattr(value, "__dict__", {}).items() if k[0] != "_"}
             shown = "" if "0x" in repr(value) else repr(value)
-            return f"{kind.__name__}({shown}{self._text(public, '')} {OPAQUE})"
+            return f"{kind.__name__}({shown}{self.part(public, '')} {OPAQUE})"
         parts = [reduced] if isinstance(reduced, str) else [*reduced[1:3]]
         # What a library shares between its own objects is none of the program's doing.
         inner = Describer(self.fields, self._laid_open)
         inner._open, inner._objects = self._open, self._objects
-        text, self._objects = inner._text(parts, ""), inner._objects
+        text, self._objects = inner.part(parts, ""), inner._objects
         return f"{kind.__name__}({text})"
 
     def _instance(self, value: Any, path: str) -> str:
@@ -188,18 +192,20 @@ class Describer:
         names = [n for base in kind.__mro__[::-1] for n in self.fields.get(base.__name__, ())]
         names += sorted(stored) if {kind.__name__, EVERY} & {*self._laid_open} else []
         own_repr = getattr(kind, "__repr__") is not object.__repr__  # noqa: B009
-        is_record = kind is types.SimpleNamespace or hasattr(kind, "__dataclass_fields__")
+        is_record = kind is types.SimpleNamespace or any(hasattr(kind, own) for own in _OF_RECORDS)
+        if extra := getattr(value, "__pydantic_extra__", None):
+            names, stored = [*names, *extra], stored | extra
         if not names and (not own_repr or is_record):
             names = sorted(name for name in stored if not name.startswith("_"))
             if stored and not names:
                 self.changeable = True
-                parts = (self._text(own, path and f"{path}.<private>") for own in stored.values())
+                parts = (self.part(own, path and f"{path}.<private>") for own in stored.values())
                 return f"{kind.__name__}({', '.join(sorted(parts))})"
         if not names:
             return ADDRESS.sub("", repr(value)) if own_repr else f"{kind.__name__}()"
         self.changeable = True
         if not is_frozen(kind) and any(not name.startswith("_") for name in stored):
-            self._note(value, path)
+            self.note(value, path)
         # A property may make another instance, whose own properties would never end.
         names = [n for n in names if n in stored or self._instances < (1 if "(" in n else 2)]
         self._instances += 1
@@ -218,6 +224,9 @@ class Describer:
         names += sorted(filter(_STATUS.match, vars(error)))
         kept = (name for name in dict.fromkeys(names) if not _MESSAGE.search(name))
         parts = [f"{name}={self._field(error, name, '')}" for name in kept]
+        if _is_invalid_model(error):
+            places = {".".join(map(str, own["loc"][:1])) for own in error.errors()}  # type: ignore[attr-defined]
+            return f"faults in {sorted(places)}"
         args, built_in = error.args, type(error).__module__ == "builtins"
         if isinstance(error, _WORDED) and type(error).__module__ in ("builtins", "decimal"):
             args = ()
@@ -229,23 +238,29 @@ class Describer:
             is_code = type(error) is not KeyError and not is_given and _CODE.fullmatch(args[0])
             args = args if is_key or is_code else ()
         if not all(map(_is_message, args)):
-            texts = ("a message" if _is_message(own) else self._text(own, "") for own in args)
+            texts = ("a message" if _is_message(own) else self.part(own, "") for own in args)
             parts.append(f"the arguments ({', '.join(texts)})")
         return ", ".join(parts)
 
     def _field(self, value: Any, name: str, path: str) -> str:
         try:
             field = getattr(value, name[:-2])() if name.endswith("()") else getattr(value, name)
-            return self._text(field, path and f"{path}.{name}")
+            return self.part(field, path and f"{path}.{name}")
         except Exception as error:
             return f"<{type(error).__name__}>"
 
-    def _note(self, value: object, path: str) -> None:
+    def note(self, value: object, path: str) -> None:
+        """Note where a mutable object was met."""
         self.changeable = True
         owner = self.owners.setdefault(id(value), (path, value))[0]
         within = (sharer.partition(" is ")[0] for sharer in self.shared[-1:])
         if owner != path and not any(path.startswith((f"{w}[", f"{w}.")) for w in within):
             self.shared.append(f"{path} is {owner}")
+
+
+def _is_invalid_model(error: BaseException) -> bool:
+    kind = type(error)
+    return kind.__name__ == "ValidationError" and kind.__module__.startswith("pydantic")
 
 
 def _is_message(value: Any) -> bool:

@@ -8,3 +8,8 @@ from fractions import Fraction
 from pathlib import Path, PurePosixPath
 from types import SimpleNamespace
 from uuid import UUID
+
+from .libraries import frames
+from .libraries.databases import database, database_file
+from .libraries.fakes import Fake, awaited, callback, does, raises, returns
+from .libraries.streams import open_file
