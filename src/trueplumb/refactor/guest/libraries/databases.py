@@ -34,10 +34,9 @@ def database(schema: str, rows: dict[str, list[Any]], *, by_name: bool = False) 
     connection.executescript(schema)
     for table, own in rows.items():
         for row in own:
+            insert = f'INSERT INTO "{table}" VALUES ({",".join("?" * len(row))})'  # noqa: S608
             with contextlib.suppress(sqlite3.IntegrityError, OverflowError):
-                connection.execute(
-                    f'INSERT INTO "{table}" VALUES ({",".join("?" * len(row))})', row
-                )
+                connection.execute(insert, row)
     connection.commit()
     connection.set_trace_callback(traced)
     connection.row_factory = sqlite3.Row if by_name else None
