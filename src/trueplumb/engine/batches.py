@@ -29,7 +29,7 @@ class LocalModel:
 
     def __init__(self, spec: Spec, material: Material, ledger: Ledger, workers: Workers) -> None:
         self._spec, before = spec, recorded_card(ledger, spec.name)
-        if before and before.origin.revision and spec.provider in ("hf", "laya"):
+        if before and before.origin.revision and spec.provider in ("hf", "finetuned", "laya"):
             pinned = spec.options | {"revision": before.origin.revision}
             spec = spec.model_copy(update={"options": pinned})
         self.card, self._unrecorded = workers.load(spec, material, self._recorded_files(ledger))

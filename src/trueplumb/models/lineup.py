@@ -53,10 +53,12 @@ class Lineup(BaseModel, defer_build=True):
 
     def require_a_learner(self) -> None:
         """Refuse examples that no model could use."""
-        if not {"embedded", "majority"} & {spec.provider for spec in self.specs.values()}:
+        if not {"embedded", "finetuned", "majority"} & {
+            spec.provider for spec in self.specs.values()
+        }:
             raise UsageError(
                 f"None of these models can learn from {named('examples')}. Use "
-                f"{named('model', 'embedded')} or majority."
+                f"{named('model', 'embedded')}, finetuned:REPO or majority."
             )
 
     def insisting(self) -> Self:

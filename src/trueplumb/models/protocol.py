@@ -1,6 +1,7 @@
 """What every model offers: a state and typed questions in, a distribution per question out."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
 
@@ -134,6 +135,14 @@ class Spec(BaseModel, defer_build=True):
         if not (value.isascii() and value.isdigit() and len(value) < 10 and int(value) > 0):
             raise UsageError(f"{self.name}: {key} is {quoted(value)}. Give a whole number above 0.")
         return int(value)
+
+    def number(self, key: str, default: float, least: float, most: float) -> float:
+        """Return an option that is a number within limits."""
+        with suppress(ValueError):
+            if least <= (value := float(self.options.get(key, default))) <= most:
+                return value
+        stated = quoted(self.options[key])
+        raise UsageError(f"{self.name}: {key} is {stated}. Give {least:g} to {most:g}.")
 
 
 @dataclass(frozen=True)

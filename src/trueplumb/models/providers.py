@@ -82,6 +82,13 @@ PROVIDERS = {
         ("read", "samples", "labels", "dtype", "max_tokens", "temperature", *_CHECKPOINT),
         needs=("torch", "transformers"),
     ),
+    "finetuned": Provider(
+        "finetuned:load",
+        "REPO|FOLDER",
+        "baseline: an encoder, fine-tuned on examples",
+        ("examples", "epochs", "batch_size", "lr", "max_length", *_CHECKPOINT),
+        needs=("torch", "transformers"),
+    ),
     "laya": Provider(
         "laya:load",
         "REPO|FOLDER",
@@ -99,7 +106,12 @@ PROVIDERS = {
     "majority": Provider("baselines:majority", "", "baseline: the commonest label"),
     "random": Provider("baselines:guess", "", "baseline: a guess"),
     "keywords": Provider("keywords:load", "FILE", "baseline: rules of words"),
-    "mock": Provider("mock:load", "", "a mock with a known skew"),
+    "mock": Provider(
+        "mock:load",
+        "",
+        "a mock with a known skew",
+        ("skill", "temperature", "position_bias", "quantise"),
+    ),
 }
 # Each vendor's key, with the vendor's address and the variable that can name another.
 VENDOR_KEYS = {p.key_env: (p.url, p.url_env) for p in PROVIDERS.values() if p.url_env} | {

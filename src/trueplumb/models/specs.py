@@ -24,6 +24,7 @@ from trueplumb.spelling import named
 ROUTES = {
     "router": "one model, and a second when it is unsure",
     "fallback": "several models, each tried if the one before fails",
+    "sys1bench": "any model or hybrid that a configuration of sys1bench describes",
 }
 # Options that say where a model is, and so stay out of its name in reports.
 _UNNAMED = ("base_url", "key_env", "api_version", "name")
@@ -118,7 +119,11 @@ class _Reader:
 
         source = _file(provider, target, folder)
         content, where = read_document(str(source), typed=True)
-        if provider == "fallback":
+        if provider == "sys1bench" or (isinstance(content, dict) and "adapter" in content):
+            steps = self._configured(content, where, source)
+            if len(steps) == 1 and "name" not in options:
+                return steps[0].model, steps
+        elif provider == "fallback":
             members = as_record(content, _Chain, where).models
             steps = [self.route(m, source.parent, "step of a chain")[1][0] for m in members]
         else:
@@ -130,7 +135,28 @@ class _Reader:
             raise InputError(f"{where}: it names one model twice. Name each once.")
         return options.get("name", f"{provider}:{source.stem}"), steps
 
-    def _spec(self, name: str, target: str, typed: dict[str, str], folder: Path) -> Spec:
+    def _configured(self, config: object, where: str, file: Path) -> list[Step]:
+        """A hybrid's fallback may be a hybrid too."""
+        from trueplumb.models.sys1bench import hybrid_in, model_in
+
+        def step(own: object, place: str, threshold: float | None = None) -> Step:
+            provider, target, options, content = model_in(own, place, file)
+            spec = self._spec(provider, target, options, file.parent, content)
+            return Step(model=self._added(spec), threshold=threshold)
+
+        if (hybrid := hybrid_in(config, where)) is None:
+            return [step(config, where)]
+        first = step(hybrid.primary, f"{where}, primary", hybrid.threshold)
+        return [first, *self._configured(hybrid.fallback, f"{where}, fallback", file)]
+
+    def _spec(
+        self,
+        name: str,
+        target: str,
+        typed: dict[str, str],
+        folder: Path,
+        content: dict[str, Any] | None = None,
+    ) -> Spec:
         if name == "openrouter" and typed.keys() & {"read", "samples"}:
             name = "openrouter-chat"
         if "samples" in typed and name in PROVIDERS and "samples" in PROVIDERS[name].options:
@@ -163,8 +189,8 @@ class _Reader:
             _check_url(options["base_url"], title)
         if not re.fullmatch(r"([A-Z_][A-Z0-9_]*)?", options.get("key_env", "")):
             raise UsageError(f"{title}: key_env is a variable's name, in capitals, not the key.")
-        content: dict[str, Any] = {}
-        if provider.target == "FILE":
+        content = content or {}
+        if provider.target == "FILE" and not content:
             from trueplumb.models.local.keywords import read_rules
             from trueplumb.models.remote.http import read_description
 

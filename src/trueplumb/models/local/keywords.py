@@ -31,7 +31,11 @@ class _Rules(BaseModel, extra="forbid"):
 
 def read_rules(source: str) -> dict[str, Any]:
     """Read a file of rules, with or without its `rules:` line."""
-    content, name = read_document(source)
+    return rules_in(*read_document(source))
+
+
+def rules_in(content: object, name: str) -> dict[str, Any]:
+    """Check the rules that a file holds."""
     if isinstance(content, dict) and not isinstance(content.get("rules"), dict):
         content = {"rules": content}
     return as_record(content, _Rules, name).model_dump()

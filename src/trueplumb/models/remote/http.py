@@ -64,7 +64,11 @@ class _Description(BaseModel, extra="forbid", coerce_numbers_to_str=True, allow_
 
 def read_description(source: str) -> dict[str, Any]:
     """Read a service's file, which a bundle will keep and so must hold no key."""
-    content, name = read_document(source, typed=True)
+    return description_in(*read_document(source, typed=True))
+
+
+def description_in(content: object, name: str) -> dict[str, Any]:
+    """Check the description of a service that a file holds."""
     if not re.fullmatch(r"[A-Z0-9_]*", str(dig(content, "auth_env") or "")):
         raise InputError(f"{name}: `auth_env` is the name of a variable, in capitals, not the key.")
     described = as_record(content, _Description, name)
