@@ -3,15 +3,10 @@
 It reads one JSON object a line, and answers each with one. The first says how to confine itself.
 """
 
-import contextlib
 import gc
 import json
-import mmap
 import opcode
 import os
-import select
-import signal
-import struct
 import sys
 import traceback
 from collections.abc import Iterator
@@ -23,16 +18,18 @@ from typing import Any
 
 from .attempts import Attempt, Attempts, compared
 from .chance import Chance
-from .confinement import confine, forbid_processes
-from .descriptions import SLOW, Seen, agrees, exception_name
+from .confinement import confine
+from .descriptions import Seen, agrees, exception_name
+from .forks import Forks, Job, limit
 from .hooks import Statements, Trace, unmatched
 from .versions import NAMES, Version
 from .watch import Watch
 
 _LONGEST_IMPORT = 60
-_SIZE = 1 << 23
-# The bytes written so far, and which of a probe's versions is running.
-_HEAD = struct.Struct("II")
+# The processor seconds up to which an import is no slower than a fork.
+_QUICK_IMPORT = 0.01
+# What a job may hold that bears on the import itself.
+_AT_IMPORT = ("moment", "overlay")
 _MOST_PATHS = 300
 _OUTCOMES = (None, "None", "True", "False", "0", "0.0", "''", "[]", "{}")
 
@@ -51,7 +48,10 @@ def serve() -> None:
     for stream in (0, 1, 2):
         os.dup2(os.open(os.devnull, os.O_RDWR), stream)
     with see:
-        runner, reply = _Runner(see, trace, attempts), dict[str, Any](means=means)
+        runner, reply = (
+            _Runner(see, trace, attempts, [jobs.fileno(), replies.fileno()]),
+            Job(means=means),
+        )
         while True:
             replies.write(json.dumps(reply).encode() + b"\n")
             replies.flush()
@@ -62,29 +62,30 @@ def serve() -> None:
 
 
 class _Runner:
-    """Runs jobs. A fork reports through shared memory, which outlives its sudden death."""
+    """Runs jobs."""
 
-    def __init__(self, see: Watch, trace: Trace, attempts: Attempts) -> None:
+    def __init__(self, see: Watch, trace: Trace, attempts: Attempts, private: list[int]) -> None:
         self._versions: dict[int, Version] = {}
         self._see, self._trace, self._attempts, self._chance = see, trace, attempts, Chance()
         self._statements = Statements(see.fields)
         see.stdin.reading = lambda: attempts.note("read its standard input")
         see.argv.reading = lambda: attempts.note("read its command line")
-        self._memory = mmap.mmap(-1, _SIZE)
-        self._end = _HEAD.size
+        self._forks = Forks(private)
         self._at_import: set[int] = set()
         self._dated: set[str] = set()
 
     def answer(self, job: dict[str, Any]) -> dict[str, Any]:
         if job["do"] == "run":
-            return self._forked(self._run(job), 5 * job["limit"] + _LONGEST_IMPORT / 4)
+            is_slow = any(self._versions[n].seconds > _QUICK_IMPORT for n in job["versions"])
+            is_apart = job.get("fresh") and job["probes"] and job.keys().isdisjoint(_AT_IMPORT)
+            return self._each_afresh(job) if is_slow and is_apart else self._ran(job)
         version = Version(job["version"])
         if job["do"] == "record":
             from .recorder import record
 
-            return self._forked(record(version, job["tests"]), job["limit"])
+            return self._forks.run(record(version, job["tests"]), job["limit"])
         if job["do"] == "try":
-            return self._forked(self._tried(version), job["limit"])
+            return self._forks.run(self._tried(version), job["limit"])
         # What is left is to load it here, and to note what its import runs and tries.
         self._trace.clear()
         self._attempts.begin(version.root)
@@ -117,6 +118,7 @@ class _Runner:
         """Import a version afresh, at the same time and with the same luck as any other."""
         self._rewind(job, -1 - job["seed"] & 0xFFFFFFFF)
         version.load(job.get("module"))
+        version.dated = self._see.clock.dated
 
     def _rewind(self, job: dict[str, Any], seed: int) -> None:
         self._see.reset(job.get("laid_open", ()))
@@ -125,33 +127,21 @@ class _Runner:
             self._see.clock.advance(job["moment"])
         self._chance.reset(seed)
 
-    def _forked(self, work: Iterator[Any], seconds: float) -> dict[str, Any]:
-        """Return what `work` yields in a fork, and how that ended if it was early.
+    def _each_afresh(self, job: Job) -> Job:
+        """Run each probe in a fork of its own, which is quicker than a large program's import."""
+        results, deadline = list[Job](), monotonic() + job.get("seconds", 3_600)
+        for at in range(len(job["probes"])):
+            one = {name: job[name][at : at + 1] for name in ("probes", "expected") if name in job}
+            reply = self._ran(job | one | {"fresh": False})
+            results += reply["results"]
+            self._see.sweep()
+            job["seed"] += job.get("reseed", 0)
+            if "ends" in reply or is_last(results[-1], job, deadline):
+                break
+        return reply | {"results": results}
 
-        The fork is killed after `seconds` in which it yields nothing.
-        """
-        self._end = _HEAD.size
-        self._at(0)
-        alive, dying = os.pipe()
-        if (pid := os.fork()) == 0:
-            try:
-                os.closerange(3, dying)
-                forbid_processes()
-                for result in work:
-                    line = json.dumps(result).encode() + b","
-                    self._memory[self._end : self._end + len(line)] = line
-                    self._end += len(line)
-                    self._at(0)
-                    if self._end > _SIZE // 2:
-                        break
-                self._at(255)
-            finally:
-                os._exit(0)
-        os.close(dying)
-        status = self._wait(pid, alive, seconds)
-        end, side = _HEAD.unpack_from(self._memory)
-        results = json.loads(b"[" + self._memory[_HEAD.size : end][:-1] + b"]")
-        return {"results": results} | ({} if side == 255 else {"side": side, "ends": status})
+    def _ran(self, job: Job) -> Job:
+        return self._forks.run(self._run(job), 5 * job["limit"] + _LONGEST_IMPORT / 4, warming=True)
 
     def _run(self, job: dict[str, Any]) -> Iterator[dict[str, Any]]:
         """Run each probe on one version or two.
@@ -161,9 +151,9 @@ class _Runner:
         """
         versions = [self._versions[name] for name in job["versions"]]
         if "overlay" in job:
-            self._limit(job["limit"] + 1 + 3 * versions[-1].seconds)
+            limit(job["limit"] + 1 + 3 * versions[-1].seconds)
             versions[-1] = Version(versions[-1].about | {"overlay": job["overlay"]})
-            self._at(len(versions) - 1)
+            self._forks.at(len(versions) - 1)
             self._load(versions[-1], job)
         known, paths = set(job.get("known", ())), set(job.get("paths", ()))
         self._statements.omitted = job.get("omitted", -1)
@@ -190,7 +180,7 @@ class _Runner:
                     result["blocked"] = [*compared(ours, theirs)]
             elif "expected" in job:
                 result["differs"] = not agrees(job["expected"][at], seen)
-            self._limit(0)
+            limit(0)
             result |= dict.fromkeys(self._dated, True)
             if job.get("seen"):
                 result["seen"] = seen
@@ -209,19 +199,19 @@ class _Runner:
                 result["blocked_at_import"] = [*tried]
             result["seconds"] = round(process_time() - started, 6)
             yield result
-            if (result.get("differs") and job.get("stop", True)) or monotonic() > deadline:
+            if is_last(result, job, deadline):
                 return
 
     def _one(
         self, version: Version, side: int, code: list[CodeType], job: dict[str, Any]
     ) -> tuple[list[Seen], str, list[Attempt]]:
         """Return what each step did, whether the input suited the version, and what it lacked."""
-        self._at(side)
+        self._forks.at(side)
         if job.get("fresh"):
-            self._limit(job["limit"] + 1 + 3 * version.seconds)
+            limit(job["limit"] + 1 + 3 * version.seconds)
             self._load(version, job)
-            if self._see.clock.dated:
-                self._dated.add("dated_at_import")
+        if version.dated:
+            self._dated.add("dated_at_import")
         version.enter()
         if error := version.failures.get(job["module"]):
             return [{"import": exception_name(error)}], "unusable", []
@@ -232,7 +222,7 @@ class _Runner:
         self._statements.taken("")
         texts = (own for step in code for own in step.co_consts if isinstance(own, str))
         given = None if job.get("variables") is None else [*texts, *job["variables"]]
-        self._limit(job["limit"])
+        limit(job["limit"])
         first = next((step for step in code if "until" not in step.co_names[:2]), None)
         for step in code:
             if given is not None:
@@ -253,27 +243,10 @@ class _Runner:
                 break
         return seen, mood, tried
 
-    def _limit(self, seconds: float) -> None:
-        """Have the system kill this process, after so much work or a much longer wait."""
-        signal.setitimer(signal.ITIMER_PROF, seconds)
-        signal.setitimer(signal.ITIMER_REAL, seconds and 4 * seconds + 0.5)
 
-    def _at(self, side: int) -> None:
-        _HEAD.pack_into(self._memory, 0, self._end, side)
-
-    def _wait(self, pid: int, alive: int, seconds: float) -> str:
-        before, stuck = _HEAD.unpack_from(self._memory), False
-        while not stuck and not select.select([alive], [], [], seconds)[0]:
-            now = _HEAD.unpack_from(self._memory)
-            before, stuck = now, now == before
-        os.close(alive)
-        # The pipe closes when a process starts to die, and by then its status is settled.
-        with contextlib.suppress(ProcessLookupError):
-            os.kill(pid, signal.SIGKILL)
-        code = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
-        if stuck or -code in (signal.SIGPROF, signal.SIGALRM):
-            return SLOW
-        return f"with the exit code {code}" if code >= 0 else f"by {signal.Signals(-code).name}"
+def is_last(result: Job, job: Job, deadline: float) -> bool:
+    """Say whether a job stops after a result."""
+    return bool(result.get("differs") and job.get("stop", True)) or monotonic() > deadline
 
 
 def _outcome(seen: Seen) -> int:

@@ -31,7 +31,8 @@ class Version:
     """The files under `root`, but for those whose text is in `overlay`.
 
     `tops` are the program's top-level names, and `paths` the folders that hold them. `loose`
-    gives the file of any that an import would not find. `attempts` are those of its import.
+    gives the file of any that an import would not find. `attempts` are those of its import,
+    and `dated` says whether that read the date.
     """
 
     current: "Version | None" = None
@@ -41,7 +42,7 @@ class Version:
         self.paths = [str(Path(self.root, path)) for path in about["paths"]]
         self.overlay = {str(Path(self.root, p)): s for p, s in about["overlay"].items()}
         self.failures: dict[str, BaseException] = {}
-        self.seconds, self.attempts = 0.0, list[Any]()
+        self.seconds, self.attempts, self.dated = 0.0, list[Any](), False
         self._modules: dict[str, types.ModuleType] = {}
         self._context = decimal.Context()
         self._count = 0

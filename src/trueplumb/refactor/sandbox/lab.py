@@ -26,6 +26,8 @@ FEW, MANY, MORE = range(3), range(12), range(12, 52)
 WARNING = 100
 _ENVIRONMENT = {"PYTHONUTF8": "1", "TZ": ZONE, "OPENBLAS_NUM_THREADS": "1"}
 _LONGEST_IMPORT = 30
+# The seconds after which a job hands back what it has, so that the run can be stopped.
+_JOB = 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -140,7 +142,14 @@ class Harness:
         """Run each probe on a newly imported module. Those past `seconds` are "left"."""
         results, deadline = list[Result](), time.monotonic() + seconds + self.lab.sandbox.batch
         while (rest := probes[len(results) :]) and (left := deadline - time.monotonic()) > 0:
-            results += self.run([version], rest, setting, fresh=True, seen=True, seconds=left)
+            results += self.run(
+                [version],
+                rest,
+                setting,
+                fresh=True,
+                seen=True,
+                seconds=min(left, _JOB + 3 * self.lab.sandbox.batch),
+            )
         return results + [{"mood": "left"}] * len(rest)
 
     def repeated(

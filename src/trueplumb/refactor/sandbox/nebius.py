@@ -62,7 +62,7 @@ class NebiusSandbox:
         """Pack the files as one archive, which the SDK uploads once and then finds by digest."""
         if (key := frozenset(files.items())) not in self._archives:
             program = {f"program/{name}": content for name, content in files.items()}
-            guest = {f"guest/{path.name}": path.read_bytes() for path in GUEST.glob("*.py")}
+            guest = {f"guest/{p.relative_to(GUEST)}": p.read_bytes() for p in GUEST.rglob("*.py")}
             with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
                 for name, content in (program | guest).items():
                     archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
