@@ -5,7 +5,7 @@ import io
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from trueplumb.evidence.findings import Finding
@@ -26,9 +26,7 @@ _PINS = (
     "What the original does, pinned by trueplumb. These pass for as long as that stays the same."
 )
 _DRIFTS = "Where a rewrite drifts, found by trueplumb. These pass on the original, and fail on it."
-# Every such file ends with a copy of these modules, less their titles and imports of one another.
-_COPIED = ("descriptions", "clock", "effects", "watch")
-_UNCOPIED = re.compile(r"\A.*\n|^from \..*\n|^# ruff:.*\n", re.MULTILINE)
+_IMPORTS = re.compile(r"^ *from (\.+)([\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 
 
 def dossier_of(plan: Plan, ledger: Ledger, findings: Sequence[Finding]) -> dict[str, bytes]:
@@ -94,7 +92,6 @@ def _pytest_file(
     parts = [
         f'"""{about}\n\nRun it from the folder that holds the program. To test a rewrite that lies '
         'elsewhere,\nname its file in the environment variable PINNED_FILE.\n"""\n\n'
-        f"{_copy('names')}\n\nimport pytest\n\n"
         + "\n".join(f"{name} = {value!r}" for name, value in settings.items())
     ]
     counts = Counter[str]()
@@ -105,11 +102,28 @@ def _pytest_file(
             head = f"def test_{name}_{counts[name]}(see, load):\n    m = load({module!r})\n"
             parts.append(head + ("\n".join(_assertions(pin)) or "    assert m"))
     parts.append(Path(__file__).with_name("fixtures.txt").read_text("utf-8").rstrip())
-    return ("\n\n\n".join([*parts, *map(_copy, _COPIED)]) + "\n").encode(errors="backslashreplace")
+    parts += _copies(step for own in pins.values() for pin in own for step in pin.steps)
+    return ("\n\n\n".join(parts) + "\n").encode(errors="backslashreplace")
 
 
-def _copy(module: str) -> str:
-    return _UNCOPIED.sub("", (GUEST / f"{module}.py").read_text("utf-8")).strip()
+def _copies(steps: Iterable[str]) -> Iterator[str]:
+    """Yield, as comments, each of the guest's modules that the steps need."""
+    paths = [GUEST / "watch.py", GUEST / "names.py", *_libraries("\n".join(steps))]
+    for path in paths:
+        text = path.read_text("utf-8")
+        needed = [*_libraries(text)]
+        for dots, module, names in _IMPORTS.findall(text):
+            start = path.parents[len(dots) - 1].joinpath(*module.split("."))
+            needed += [Path(f"{start}.py"), *(start / f"{n}.py" for n in re.findall(r"\w+", names))]
+        paths += [own for own in dict.fromkeys(needed) if own.is_file() and own not in paths]
+        name = ".".join(path.relative_to(GUEST).with_suffix("").parts)
+        yield "\n".join([f"#: {name}", *(f"#| {line}".rstrip() for line in text.splitlines())])
+
+
+def _libraries(text: str) -> Iterator[Path]:
+    """A step of a library, such as `see.http.answer`, imports it."""
+    paths = (GUEST / "libraries" / f"{name}.py" for name in re.findall(r"see\.(\w+)\.", text))
+    return (path for path in dict.fromkeys(paths) if path.is_file())
 
 
 def _assertions(pin: Pin) -> Iterator[str]:
