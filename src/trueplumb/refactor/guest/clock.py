@@ -39,6 +39,8 @@ class Clock:
 
     def stand_ins(self) -> Iterator[tuple[object, str, Any]]:
         """Yield each owner and attribute to `replace`, with what stops that clock."""
+        if self._stopped:
+            return
         now, select = self._reader(clock.time, START), selectors.DefaultSelector.select
 
         def of_now(function: Any) -> Any:

@@ -2,110 +2,74 @@
 
 import builtins
 import contextlib
+import functools
 import hashlib
+import importlib
 import io
 import logging
 import operator
 import os
-import re
-import shutil
 import sys
 import tempfile
 import types
 import warnings
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from datetime import timedelta
-from pathlib import Path
 from typing import Any
 
 from .clock import Clock, replace
-from .descriptions import ADDRESS, CONTAINERS, Describer, Seen, exception_name
+from .descriptions import ADDRESS, CONTAINERS, FUNCTION, Describer, Seen, exception_name
 from .effects import shared_effects
+from .folder import Folder
+from .journal import JOURNAL
+from .streams import Arguments, Endless, Input, Output
 
 # These methods are called as a user would, since Python has fallbacks for some.
 BUILT_IN = {
     f"__{name}__": name
     for name in ("bool", "len", "iter", "next", "reversed", "str", "repr", "int", "float", "format")
 }
+CONTEXT_MANAGER = "<a context manager>"
 
 _RAISED = (Exception, SystemExit, KeyboardInterrupt, GeneratorExit)
 _UNSEEN = (DeprecationWarning, PendingDeprecationWarning, ResourceWarning, SyntaxWarning)
-_FRAMES = re.compile(r"(?<=Traceback \(most recent call last\):\n)(  .*\n)+")
-_LONGEST, _MOST_PRINTED, _MOST_YIELDED = 1_500, 1_000_000, 200
+_LONGEST, _MOST_YIELDED = 1_500, 200
+# Python's own wrappers set these.
+_OF_WRAPPERS = {*functools.WRAPPER_ASSIGNMENTS, "__wrapped__", "__signature__", "cache_parameters"}
+_CALLERS = ("builtins", "functools")
 _LONGEST_WAIT = timedelta(days=40_000).total_seconds()
 _OF_EVERY_RECORD = {*vars(logging.makeLogRecord({})), "message", "asctime"}
-
-
-class _Flooded(BaseException):
-    """The code printed more than anybody would read."""
-
-
-class _Stream(io.BytesIO):
-    def write(self, data: Any) -> int:
-        if self.tell() > _MOST_PRINTED:
-            raise _Flooded
-        return super().write(data)
-
-    def close(self) -> None:
-        pass
-
-    def taken(self) -> str:
-        text = self.getvalue().decode(errors="backslashreplace")
-        self.seek(0)
-        self.truncate()
-        return text
-
-
-class _Input(io.StringIO):
-    """An empty standard input, which calls `reading` when it is read."""
-
-    reading: Callable[[], None] = staticmethod(lambda: None)
-
-    def read(self, _: Any = None, /) -> str:
-        self.reading()
-        return ""
-
-    def readline(self, _: Any = None, /) -> Any:
-        return self.read()
-
-
-class _Arguments(list[str]):
-    """A command line with no arguments, which calls `reading` when they are looked for."""
-
-    reading: Callable[[], None] = staticmethod(lambda: None)
-
-    def __getitem__(self, at: Any) -> Any:
-        if at != 0:
-            self.reading()
-        return super().__getitem__(at)
-
-    def __len__(self) -> int:
-        self.reading()
-        return super().__len__()
 
 
 class Watch(contextlib.ExitStack):
     """Makes calls, and returns what each did. It must be entered in an empty folder of its own.
 
     `fields` names the public fields of the program's classes, and `root` is the program's folder.
+    A text beyond the `longest` is cut, and ends with its hash. `made` has the latest results, by
+    name, and `undo` is closed when the probe ends. Any other attribute is a library's steps.
     """
+
+    longest = _LONGEST
 
     def __init__(self, fields: dict[str, list[str]]) -> None:
         super().__init__()
-        self.fields, self._out, self._err = fields, _Stream(), _Stream()
-        self.stdin, self.argv = _Input(), _Arguments(["program"])
-        self._streams: dict[str, Any] = {"stdin": self.stdin} | {
-            name: io.TextIOWrapper(stream, "utf-8", "backslashreplace", "", write_through=True)
-            for name, stream in (("stdout", self._out), ("stderr", self._err))
-        }
-        self.clock = Clock(lambda seconds: self._add("sleeps", repr(seconds)))
+        self.fields, self._outputs = fields, {"prints": Output(), "prints to stderr": Output()}
+        self.stdin, self.argv = Input(), Arguments(["program"])
+        out, err = (own.text for own in self._outputs.values())
+        empty = io.TextIOWrapper(io.BufferedReader(self.stdin), "utf-8")
+        self.streams = types.SimpleNamespace(stdin=empty, stdout=out, stderr=err)
+        self.clock = Clock(lambda seconds: self.note("sleeps", repr(seconds)))
         self._outside = shared_effects()
         self._effects: Seen = {}
-        self._folder = os.getcwd()  # noqa: PTH109 - a string, since it is read at every call
-        self._files: dict[str, bytes] = {}
-        self._environment = contextlib.ExitStack()
-        self.root = self._folder
+        self.root = os.getcwd()  # noqa: PTH109 - a string, since it is read at every call
+        self.folder, self.undo = Folder(self.root), contextlib.ExitStack()
+        self.made: dict[str, Any] = {}
         self.reset()
+
+    def __getattr__(self, name: str) -> Any:
+        steps = vars(self)[name] = library(name)(self)
+        self.undo.callback(vars(self).pop, name)
+        return steps
 
     def __enter__(self) -> "Watch":
         def log(_: object, record: logging.LogRecord) -> None:
@@ -117,7 +81,7 @@ class Watch(contextlib.ExitStack):
             extra = sorted(vars(record).keys() - _OF_EVERY_RECORD)
             if fields := {name: vars(record)[name] for name in extra}:
                 text += f" with {Describer(self.fields)(fields, '')}"
-            self._add("logs", text)
+            self.note("logs", text)
 
         self.enter_context(warnings.catch_warnings())
         warnings.simplefilter("always")
@@ -127,40 +91,65 @@ class Watch(contextlib.ExitStack):
         logging.root.setLevel(logging.INFO)
         for owner, name, stand_in in (
             *self.clock.stand_ins(),
-            *((sys, name, stream) for name, stream in self._streams.items()),
+            *((sys, name, stream) for name, stream in vars(self.streams).items()),
             (sys, "argv", self.argv),
-            (tempfile, "tempdir", self._folder),
+            (tempfile, "tempdir", self.folder.path),
             (logging.Logger, "callHandlers", log),
-            (warnings, "showwarning", lambda _, kind, *__: self._add("warns", kind.__name__)),
+            (warnings, "showwarning", lambda _, kind, *__: self.note("warns", kind.__name__)),
         ):
             self.callback(replace(owner, name, stand_in))
-        self.enter_context(self._environment)
+        self.enter_context(self.undo)
         return self
 
     def reset(self, laid_open: Collection[str] = ()) -> None:
         """Forget every call, and delete the files that they wrote."""
-        self._environment.close()
+        # What was left open may do anything as it closes.
+        with contextlib.suppress(*_RAISED, Endless):
+            self.made.clear()
+            self.undo.close()
         self._describe = Describer(self.fields, laid_open)
+        JOURNAL.reset(self.fields)
         self._kept: list[list[Any]] = []
         self._given: list[Any] = []
         self._last: Any = None
-        self._calls = 0
+        self._calls, self._into, self._callee = 0, "f", None
+        self._private = FUNCTION in laid_open
         self.error: BaseException | None = None
-        if self._files:
-            self.sweep()
+        if self.folder.files:
+            self.folder.sweep()
 
     def sweep(self) -> None:
         """Empty the folder."""
-        for path in Path(self._folder).iterdir():
-            if path.is_dir() and not path.is_symlink():
-                shutil.rmtree(path, ignore_errors=True)
-            else:
-                path.unlink()
-        self._files = {}
+        self.folder.sweep()
+
+    def adopt(self) -> None:
+        """Take the files that are in the folder as given, and not as written by the next call."""
+        self.folder.written()
+
+    def replace(self, owner: object, name: str, stand_in: object) -> None:
+        """Set an attribute, for the rest of the probe."""
+        self.undo.callback(replace(owner, name, stand_in))
+
+    def note(self, aspect: str, text: str) -> None:
+        """Add to what the running call does."""
+        before = self._effects.get(aspect)
+        self._effects[aspect] = text if before is None else f"{self._shortened(before)}, {text}"
+
+    def text(self, value: Any) -> str:
+        """Describe a value that the call hands to something else."""
+        return Describer(self.fields)(value, "")
+
+    def awaited(self, value: Any) -> Any:
+        """Return a value or, if it must be awaited, what that gives."""
+        return self.loop.run(value) if hasattr(type(value), "__await__") else value
 
     def __call__(self, function: Any, /, *args: Any, **kwargs: Any) -> Seen:
         """Call a function."""
-        self._last = lambda: function(*args, **kwargs)
+        return self.into("f", function, *args, **kwargs)
+
+    def into(self, result: str, function: Any, /, *args: Any, **kwargs: Any) -> Seen:
+        """Call a function, and give its result a name."""
+        self._last, self._into, self._callee = lambda: function(*args, **kwargs), result, function
         for name, value in (*enumerate(args, 1), *kwargs.items()):
             self._given.append(value)
             self._described(value, f"argument {name} of call {self._calls + 1}")
@@ -169,23 +158,23 @@ class Watch(contextlib.ExitStack):
     def again(self) -> Seen:
         """Make the last call, with the very same objects."""
         # pytest puts its own streams back between a fixture and its test.
-        vars(sys).update(self._streams)
+        vars(sys).update(vars(self.streams))
         self._calls += 1
         self._printed()
         # A copy of `os.environ` itself would decode every variable, at every call.
-        variables = dict(vars(os.environ)["_data"])
-        self._outside.tried = lambda text: self._add("tries", text)
+        variables, before = dict(vars(os.environ)["_data"]), os.getcwd()  # noqa: PTH109
+        self._outside.tried = lambda text: self.note("tries", text)
         try:
             seen = self._called()
         finally:
             self._outside.tried = None
         if variables != vars(os.environ)["_data"]:
             seen["sets"] = self._set_since(variables)
-        if (folder := os.getcwd()) != self._folder:  # noqa: PTH109
+        if (folder := os.getcwd()) != before:  # noqa: PTH109
             seen["moves"] = repr(folder)
-            os.chdir(self._folder)
-        if self._files or os.listdir(self._folder):  # noqa: PTH208
-            seen.update(self._written())
+            self.undo.callback(os.chdir, before)
+        if written := self.folder.written():
+            seen["writes"] = repr(written)
         return {aspect: self._shortened(text) for aspect, text in seen.items()}
 
     def new(self, kind: Any, /, *args: Any, **kwargs: Any) -> Seen:
@@ -240,34 +229,52 @@ class Watch(contextlib.ExitStack):
 
     def file(self, content: str) -> str:
         """Write a file for a call to read, and return its name."""
-        name = f"file{len(self._files) + 1}.txt"
-        self._files[name] = content.encode()
-        Path(self._folder, name).write_bytes(self._files[name])
-        return name
+        return self.folder.add(content.encode())
+
+    def attributes(self, function: Any) -> str:
+        """Describe what was set on a function. Its private attributes count if it is laid open."""
+        held = getattr(function, "__dict__", {}) if type(function).__module__ in _CALLERS else {}
+        names = (n for n in sorted(held) if self._private or n[0] != "_" or n.endswith("__"))
+        return ", ".join(f"{n}={self.text(held[n])}" for n in names if n not in _OF_WRAPPERS)
 
     def _called(self) -> Seen:
         self._effects, seen, result, of_call = {}, Seen(), None, f" of call {self._calls}"
         try:
             result = self._last()
             if isinstance(result, types.CoroutineType):
-                import asyncio
-
-                seen["awaited"], result = "yes", asyncio.run(result)
+                seen["awaited"], awaitable, result = "yes", result, None
+                result = self.loop.run(awaitable)
         except _RAISED as error:
             self.error, seen["raises"] = error, exception_name(error)
             if carried := self._describe.carried(error, self._given):
                 seen["carries"] = carried
-        except _Flooded:
-            seen["ends"] = "after printing a megabyte"
+        except Endless as error:
+            seen["ends"] = str(error)
+        self.made[self._into] = result
         seen.update(self._side_effects())
         if "raises" not in seen and "ends" not in seen:
-            seen = {"returns": self._described(result, f"the result{of_call}"), **seen}
+            if hasattr(type(result), "__anext__"):
+                seen["awaited"], result = "item by item", self.loop.items(result)
+            seen = {"returns": self._returned(result, f"the result{of_call}"), **seen}
             shared, iterators = self._describe.shared, self._describe.iterators[:20]
             if iterators:
                 seen["yields"] = "; ".join(self._yielded(own, of_call, shared) for own in iterators)
             if shared:
                 seen["shares"] = "; ".join(shared)
         return seen
+
+    def _returned(self, value: Any, path: str) -> str:
+        """Describe a result. How a function or a context manager is built is no behaviour."""
+        kind = type(value)
+        if hasattr(kind, "__enter__") or hasattr(kind, "__aenter__"):
+            is_private = kind.__name__[0] == "_" and kind.__module__ not in sys.stdlib_module_names
+            if is_private or kind.__module__ == "contextlib" or kind is self._callee:
+                self._described(None, path)
+                return CONTEXT_MANAGER
+        if not (text := self._described(value, path)).startswith(FUNCTION):
+            return text
+        named = " named 'work'" if getattr(value, "__name__", "") == "work" else ""
+        return FUNCTION + named + (f" with {held}" if (held := self.attributes(value)) else "")
 
     def _set_since(self, variables: dict[Any, Any]) -> str:
         before = {os.fsdecode(name): os.fsdecode(value) for name, value in variables.items()}
@@ -279,9 +286,9 @@ class Watch(contextlib.ExitStack):
     def _restore(self, name: str, value: str | None) -> None:
         """Give an environment variable this value again when the probe ends."""
         if value is None:
-            self._environment.callback(os.environ.pop, name, None)
+            self.undo.callback(os.environ.pop, name, None)
         else:
-            self._environment.callback(os.environ.update, {name: value})
+            self.undo.callback(os.environ.update, {name: value})
 
     def _described(self, value: Any, path: str) -> str:
         text = self._describe(value, path)
@@ -302,8 +309,8 @@ class Watch(contextlib.ExitStack):
                 self.error, item, text = error, end, f"raises {exception_name(error)}"
                 if carried := self._describe.carried(error, self._given):
                     text += f" with {carried}"
-            except _Flooded:
-                item, text = end, "a megabyte of print"
+            except Endless as error:
+                item, text = end, f"ends {error}"
             effects = "".join(f" ({a} {t})" for a, t in self._side_effects().items())
             if item is end:
                 return ", ".join([*parts, text + effects])
@@ -317,6 +324,7 @@ class Watch(contextlib.ExitStack):
 
     def _side_effects(self) -> Seen:
         seen, self._effects, changes = {**self._printed(), **self._effects}, {}, []
+        seen |= JOURNAL.taken(self.error)
         for kept in self._kept:
             if (text := self._describe(kept[0], kept[1])) != kept[2]:
                 kept[2] = text
@@ -324,29 +332,22 @@ class Watch(contextlib.ExitStack):
         return {**seen, "changes": "; ".join(changes)} if changes else seen
 
     def _printed(self) -> Seen:
-        if not (self._out.tell() or self._err.tell()):
-            return {}
-        streams = {"prints": self._out.taken(), "prints to stderr": self._err.taken()}
-        plain = {name: _FRAMES.sub("", text) for name, text in streams.items()}
-        return {name: repr(text) for name, text in plain.items() if text}
-
-    def _add(self, aspect: str, text: str) -> None:
-        before = self._effects.get(aspect)
-        self._effects[aspect] = text if before is None else f"{self._shortened(before)}, {text}"
-
-    def _written(self) -> Seen:
-        before, root = self._files, Path(self._folder)
-        self._files = {
-            path.relative_to(root).as_posix(): path.read_bytes() if path.is_file() else b""
-            for path in sorted(root.rglob("*"))
-        }
-        names = [n for n in {**before, **self._files} if before.get(n) != self._files.get(n)]
-        return {"writes": repr({name: self._files.get(name) for name in names})} if names else {}
+        return {name: repr(text) for name, own in self._outputs.items() if (text := own.taken())}
 
     def _shortened(self, text: str) -> str:
-        text = text.replace(self._folder, ".").replace(self.root, "<program>")
+        text = text.replace(self.folder.path, ".").replace(self.root, "<program>")
         text = ADDRESS.sub("", text)
-        if len(text) <= _LONGEST:
+        if len(text) <= self.longest:
             return text
         digest = hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()[:16]
         return f"{text[: _LONGEST // 3]} ... and more, with the hash '{digest}'"
+
+
+@functools.cache
+def library(name: str) -> Any:
+    """Return the class of a library's steps."""
+    try:
+        module = importlib.import_module(f"{__package__}.libraries.{name}")
+    except ModuleNotFoundError:
+        raise AttributeError(name) from None
+    return getattr(module, f"{name.title()}Steps")

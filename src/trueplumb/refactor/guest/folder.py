@@ -1,0 +1,47 @@
+"""The folder that a call works in, and what it writes there."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+from .libraries.databases import file_contents
+
+_JOURNALS = ("-journal", "-wal", "-shm")
+
+
+class Folder:
+    """Starts empty. `files` are those that it was last seen to hold."""
+
+    def __init__(self, path: str) -> None:
+        self.path = path
+        self.files: dict[str, bytes] = {}
+
+    def add(self, content: bytes) -> str:
+        """Write a file for a call to read, and return its name."""
+        name = f"file{len(self.files) + 1}.txt"
+        Path(self.path, name).write_bytes(content)
+        self.written()
+        return name
+
+    def sweep(self) -> None:
+        """Empty it."""
+        for name in os.listdir(self.path):  # noqa: PTH208 - this is quicker
+            if (path := Path(self.path, name)).is_dir() and not path.is_symlink():
+                shutil.rmtree(path, ignore_errors=True)
+            else:
+                path.unlink()
+        self.files = {}
+
+    def written(self) -> dict[str, bytes | None]:
+        """Return what has changed since this was last asked. What is gone has None."""
+        if not (self.files or os.listdir(self.path)):  # noqa: PTH208
+            return {}
+        before, self.files = self.files, dict(self._contents())
+        names = (n for n in {**before, **self.files} if before.get(n) != self.files.get(n))
+        return {name: self.files.get(name) for name in names}
+
+    def _contents(self) -> Iterator[tuple[str, bytes]]:
+        for path in sorted(Path(self.path).rglob("*")):
+            if not (name := path.relative_to(self.path).as_posix()).endswith(_JOURNALS):
+                yield name, file_contents(path) if path.is_file() else b""
