@@ -59,6 +59,11 @@ def read_unlabelled(
     except InputError as error:
         error.args = (_MENTION.sub("", str(error)),)
         raise
+    return rows, without_stand_in(reading)
+
+
+def without_stand_in(reading: Reading) -> Reading:
+    """Take every mention of the stand-in out of a reading."""
     reading.roles.pop(STAND_IN, None)
     reading.description = _MENTION.sub("", reading.description)
-    return rows, reading
+    return reading

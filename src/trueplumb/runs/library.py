@@ -14,6 +14,7 @@ from trueplumb.runs.options import Saved
 
 if TYPE_CHECKING:
     from trueplumb.runs.instrument import Instrument
+    from trueplumb.runs.outcome import Outcome
 
 _Given = ParamSpec("_Given")
 _Result = TypeVar("_Result")
@@ -61,7 +62,15 @@ def keywords(
 
 
 def report_of(instrument: "Instrument[_Options]", options: _Options) -> Report:
-    """Make a run and return its report. Nothing is saved or cached, and nobody is asked."""
+    """Make a run and return its report."""
+    outcome = outcome_of(instrument, options)
+    return Report(
+        outcome.findings.findings, lambda found: outcome.dry or instrument.sections(found)
+    )
+
+
+def outcome_of(instrument: "Instrument[_Options]", options: _Options) -> "Outcome":
+    """Make a run. Nothing is saved or cached, and nobody is asked."""
     try:
         outcome = instrument.run(options.model_copy(update={"no_save": True}), Quiet())
     except CancelledError:
@@ -70,7 +79,5 @@ def report_of(instrument: "Instrument[_Options]", options: _Options) -> Report:
         raise outcome.error
     if outcome.stopped:
         stopped = f"The run stopped, and is measured as it stands. {outcome.stopped}"
-        warnings.warn(stopped, stacklevel=4)
-    return Report(
-        outcome.findings.findings, lambda found: outcome.dry or instrument.sections(found)
-    )
+        warnings.warn(stopped, stacklevel=5)
+    return outcome

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from trueplumb.lazy import lazy_api
 
 if TYPE_CHECKING:
-    from trueplumb.stress.api import generate, measure
+    from trueplumb.stress.api import drift, generate, measure
 
-__all__ = ["generate", "measure"]
+__all__ = ["drift", "generate", "measure"]
 __getattr__, __dir__ = lazy_api(__name__)

@@ -1,4 +1,4 @@
-"""The stress instrument from Python. It writes nothing."""
+"""The stress instrument from Python. It writes nothing but the reference of a canary."""
 
 import json
 import os
@@ -9,9 +9,10 @@ from trueplumb.files.arrays import is_frame
 from trueplumb.files.file import File
 from trueplumb.report.report import Report
 from trueplumb.runs.library import keywords, report_of
+from trueplumb.stress.canary.instrument import INSTRUMENT as CANARY
 from trueplumb.stress.generators.export import manifest_records
 from trueplumb.stress.instrument import INSTRUMENT
-from trueplumb.stress.options import GenerateOptions, StressOptions
+from trueplumb.stress.options import CanaryOptions, GenerateOptions, StressOptions
 
 
 @keywords(GenerateOptions)
@@ -39,9 +40,38 @@ def measure(items: Any = None, model: Any = None, **options: Any) -> Report:
     """
     if options.get("group") is False:
         options |= {"group": None, "no_group": True}
-    if isinstance(items, list) and items and all(isinstance(record, dict) for record in items):
-        items = File("the records", json.dumps(items, default=str).encode())
-    elif not (isinstance(items, str | os.PathLike | None) or is_frame(items)):
-        raise UsageError("The items must be a task's name, a path, records, or a data frame.")
+    items = _items(items)
     sources = () if items is None else (items,)
     return report_of(INSTRUMENT, StressOptions(sources=sources, model=model, **options))
+
+
+@keywords(CanaryOptions)
+def drift(items: Any = None, model: Any = None, *, reference: Any, **options: Any) -> Report:
+    """Run the canary: has a model changed since its reference was made?
+
+    Args:
+        items: As in `measure`, or a list of texts. They need no labels. With None, a new reference
+            takes the 200 fixed items, and an old one keeps its own.
+        model: A function, a fitted estimator, or a name as `--model` takes it.
+        reference: The file of its earlier answers. The first call writes it, and does not pass.
+        options: See below. With no labels, `classes` are an estimator's own by default.
+
+    Raises:
+        TrueplumbError: The input, the model or a setting cannot be used.
+    """
+    if model is None:
+        raise UsageError("Give the model to watch.")
+    if items is not None and not isinstance(items, str | os.PathLike) and not is_frame(items):
+        items = [{"text": own} if isinstance(own, str) else own for own in items]
+    if items is not None and hasattr(model, "classes_") and not options.get("question"):
+        options.setdefault("classes", list(map(str, model.classes_)))
+    given = CanaryOptions(items=_items(items), model=model, reference=reference, **options)
+    return report_of(CANARY, given)
+
+
+def _items(items: Any) -> Any:
+    if isinstance(items, list) and items and all(isinstance(record, dict) for record in items):
+        return File("the records", json.dumps(items, default=str).encode())
+    if not (isinstance(items, str | os.PathLike | None) or is_frame(items)):
+        raise UsageError("The items must be a task's name, a path, records, or a data frame.")
+    return items

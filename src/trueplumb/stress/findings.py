@@ -302,5 +302,5 @@ class FlipsDetails(Details):
     """The answers on which the reference's own runs differ, and the true label's probability."""
 
     noise: float
-    true_label_before: float
-    true_label_now: float
+    true_label_before: float | None = None
+    true_label_now: float | None = None

@@ -17,6 +17,8 @@ _LIMIT = "The number of items (500, and more of a rare class)."
 _CHANGED = "The share of answers that may change, beyond noise (0.05)."
 # No number of items can show a tolerance of 0.
 _TOLERANCE = Option(_CHANGED, "T", gt=0, lt=1, example="0.05", stage="derive")
+_CHANGE = "Your own change to the texts: a table of pairs or, but for the page, a function."
+_WATCHED = "Your own texts, a manifest or a task, in place of the 200 fixed items."
 _TIER = Option("Of a task. The policy tier has no surface shortcut.")
 
 
@@ -51,6 +53,16 @@ class StressOptions(
         str | None, Option("Your own wordings and negations, in YAML.", takes="file")
     ] = None
     reword: Annotated[str | None, Option("A chat model to write them.", takes="model")] = None
+    change: Annotated[
+        tuple[object, ...],
+        Option(
+            _CHANGE,
+            "FILE|python:MODULE:NAME",
+            takes="file",
+            keyword="changes",
+            label="Your own changes",
+        ),
+    ] = ()
     cost_matrix: Annotated[
         str | None, Option("The cost of each decision under each truth.", takes="file")
     ] = None
@@ -99,15 +111,23 @@ class GenerateOptions(shared.Seeded):
     controls: Annotated[bool, Option("Follow each item with its control twins.")] = False
 
 
-class CanaryOptions(shared.Placed, shared.Asking, shared.Measuring):
-    """Has the model behind a name changed? Asks 200 fixed items, uncached.
+class CanaryOptions(shared.Labelled, shared.Answered, shared.Measuring):
+    """Has the model behind a name changed? Asks the same items again, uncached.
 
     trueplumb canary --model typesafe:jev-latest --max-cost-usd 1 --gate
 
-    The first run makes the reference, and later ones check against it.
+    trueplumb canary texts.csv --model python:mine:pipeline --gate
+
+    The first run makes the reference, and later ones check against it. Texts need no labels, if
+    --classes or --question lists the options.
     """
 
-    model: Annotated[str, Option("The model to watch.", takes="model", required=True)] = ""
+    items: Annotated[
+        str | object | None, Option(_WATCHED, "FILE|TASK", takes="file", argument=True)
+    ] = None
+    model: Annotated[  # type: ignore[assignment]
+        str | object, Option("The model to watch.", takes="model", required=True)
+    ] = ""
     reference: Annotated[
         Path | None, Option("Its earlier answers; by default, in the results folder.", takes="file")
     ] = None
@@ -118,4 +138,6 @@ class CanaryOptions(shared.Placed, shared.Asking, shared.Measuring):
     tolerance: Annotated[
         float | None, shared.tolerance("HOLDS says that any drift is under this (0.05).")
     ] = None
-    limit: Annotated[int | None, shared.sample_size("Ask a random sample of so many items.")] = None
+    limit: Annotated[
+        int | None, shared.sample_size("Ask a random sample of so many items (500).")
+    ] = None

@@ -61,6 +61,8 @@ def checked(
     floor = Floor(mean=test.chance.mean, p95=test.chance.p95)
     before, after = scores[:, :DRAWS, 0].mean(), scores[:, DRAWS, 0].mean()
     labels = FlipsDetails(noise=flip_noise, true_label_before=before, true_label_now=after)
+    if not any(any(item.gold.values()) for item in reference.items):
+        labels = FlipsDetails(noise=flip_noise)
     return [
         ruling(verdict, details, alpha=alpha, n=n, floor=floor, unseen=unseen, **figures),
         Finding(id="flips", value=flips, n=n, details=labels.dump()),

@@ -1,7 +1,7 @@
 """The canary's reference: its fixed items, and what a model answered to them, three times over."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Self
 
@@ -13,10 +13,10 @@ from trueplumb.files.file import read_file
 from trueplumb.phrases import listed
 from trueplumb.questions import Answer, Question
 from trueplumb.stress.generators.tasks import generate
+from trueplumb.stress.items import Item
 
 DRAWS = 3
 _TASKS = {"support_tickets": 100, "phishing_email": 100}
-ITEMS = sum(_TASKS.values())
 _SEED = 9001
 # Probabilities are kept as a model stated them, and rounding can take one a little over 1.
 _MOST_STATED = 1.1
@@ -61,6 +61,13 @@ class Reference(Stored):
             raise cls.damaged(path, f"answers are amiss for {listed(broken)}")
         return reference
 
+    def requests(self) -> list[tuple[str, tuple[Question, ...]]]:
+        """Return what is sent of each item."""
+        return [
+            (json.dumps(item.state), tuple(self.questions[at] for at in item.questions.values()))
+            for item in self.items
+        ]
+
     def to_bytes(self) -> bytes:
         """Return the content of a file."""
         content = self.model_dump(mode="json", exclude_defaults=True)
@@ -68,17 +75,22 @@ class Reference(Stored):
         return json.dumps(versions | content).encode() + b"\n"
 
 
-def blank_reference(model: str, day: str) -> Reference:
-    """Return the fixed items, with no answers yet."""
+def blank_reference(model: str, day: str, items: Iterable[Item] | None = None) -> Reference:
+    """Return these items or the fixed ones, with no answers yet.
+
+    An item that repeats another is left out, since the two would share their replies.
+    """
+    if items is None:
+        items = (item for task, n in _TASKS.items() for item in generate(task, n, _SEED, "plain"))
     table: dict[Question, int] = {}
-    items = []
-    for task, count in _TASKS.items():
-        for item in generate(task, count, _SEED, "plain"):
-            own = item.wholes()
-            places = {name: table.setdefault(q.question, len(table)) for name, q in own.items()}
-            gold = {name: asked.gold for name, asked in own.items()}
-            items.append(Watched(id=item.id, state=item.state, questions=places, gold=gold))
-    return Reference(model=model, day=day, questions=list(table), items=items)
+    watched: dict[str, Watched] = {}
+    for item in items:
+        own = item.wholes()
+        places = {name: table.setdefault(q.question, len(table)) for name, q in own.items()}
+        gold = {name: asked.gold for name, asked in own.items()}
+        key = json.dumps([item.state, places])
+        watched.setdefault(key, Watched(id=item.id, state=item.state, questions=places, gold=gold))
+    return Reference(model=model, day=day, questions=list(table), items=list(watched.values()))
 
 
 def _is_whole(item: Watched, table: list[Question]) -> bool:

@@ -8,12 +8,13 @@ from trueplumb.metrics.findings import ModelDetails
 from trueplumb.metrics.sections import answers as asking
 from trueplumb.phrases import counted, listed, p_value, percent, points
 from trueplumb.report.sections import Document, Heading, Notes, Ruling, Section, lead_and_rest
-from trueplumb.stress.canary.reference import DRAWS, ITEMS
+from trueplumb.stress.canary.reference import DRAWS
 from trueplumb.stress.findings import CanaryDetails, FlipsDetails
 from trueplumb.stress.sections.document import witness_table
 from trueplumb.stress.sections.verdicts import span_in_points
 
 _OPEN = "This is not a pass."
+_FEW = 100
 
 
 def worded(findings: Sequence[Finding]) -> list[Finding]:
@@ -75,8 +76,8 @@ def _verdict(head: Finding, own: CanaryDetails) -> Iterator[str]:
 def _notes(canary: CanaryDetails, model: ModelDetails) -> Iterator[str]:
     if model.name != canary.model:
         yield f"The reference is of {canary.model}, and this is {model.name}."
-    if canary.items < ITEMS / 2:
-        yield f"Only {canary.items} items are checked. For {ITEMS}, use --update and no --limit."
+    if canary.items < _FEW:
+        yield f"Only {canary.items} items are checked. Make a reference of more, with --update."
     by = sorted({name for step in model.steps or [model] for name in step.answered_by})
     if by and canary.answered_by and by != canary.answered_by:
         yield f"It was answered by {listed(canary.answered_by)}, and now is by {listed(by)}."
@@ -84,8 +85,11 @@ def _notes(canary: CanaryDetails, model: ModelDetails) -> Iterator[str]:
 
 def _flips(finding: Finding) -> Finding:
     flips = FlipsDetails.of(finding)
-    return finding.worded(
+    text = (
         f"{percent(finding.value or 0)} of the answers differ from the reference's, whose own "
-        f"three runs differ on {percent(flips.noise)}. The mean probability of the true label went "
-        f"from {percent(flips.true_label_before)} to {percent(flips.true_label_now)}."
+        f"three runs differ on {percent(flips.noise)}."
     )
+    if flips.true_label_before is not None:
+        before, now = percent(flips.true_label_before), percent(flips.true_label_now or 0)
+        text += f" The mean probability of the true label went from {before} to {now}."
+    return finding.worded(text)

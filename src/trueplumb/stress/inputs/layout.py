@@ -18,7 +18,7 @@ from trueplumb.stress.items import Costs, Item
 _Record = TypeVar("_Record", bound=BaseModel)
 _LOOKED_AT = 200
 CORRECT = "Correct the line."
-OF_A_TABLE = (*sorted(Labelled.model_fields.keys() - {"strict"}), "question", "examples", "group")
+OF_A_TABLE = (*sorted(Labelled.model_fields.keys() - {"strict"}), "question", "group")
 
 
 class Input:
@@ -36,7 +36,10 @@ class Input:
 
 
 class Source(NamedTuple):
-    """What a layout read. Its items are yet to be joined `by_text`, where they share one."""
+    """What a layout read. Its items are yet to be joined `by_text`, where they share one.
+
+    Generated items name their `task`. Items that are not `labelled` have no true options.
+    """
 
     items: list[Item]
     reading: Reading
@@ -44,6 +47,8 @@ class Source(NamedTuple):
     without_shortcuts: bool = False
     examples: Sequence[Example] = ()
     by_text: bool = True
+    task: str | None = None
+    labelled: bool = True
 
 
 def checked(

@@ -56,4 +56,5 @@ def _generated(task: str, options: StressOptions) -> Source:
         item.id = f"item {number}"
     description = f"Generated, in the {tier} tier, with seed {options.seed}."
     reading = Reading(source=task, unit="item", description=description)
-    return Source(items, reading, read_task(task, tier).costs(), without_shortcuts=tier == "policy")
+    costs = read_task(task, tier).costs()
+    return Source(items, reading, costs, without_shortcuts=tier == "policy", task=task)

@@ -1,19 +1,24 @@
 """Items from any table of texts and labels: one for each row."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
 from trueplumb.files.reader import read_table
+from trueplumb.files.table import Reading, Table
 from trueplumb.predictions.context import Context
 from trueplumb.predictions.groups import groups_of
+from trueplumb.predictions.hints import Hints
 from trueplumb.predictions.label_file import with_true_labels
-from trueplumb.predictions.question_file import read_question_file
+from trueplumb.predictions.question_file import QuestionFile, read_question_file
 from trueplumb.predictions.roles import find_roles
-from trueplumb.predictions.texts import read_examples, read_labelled
+from trueplumb.predictions.texts import LabelledRow, read_examples, read_labelled
+from trueplumb.predictions.unlabelled import STAND_IN, with_stand_in, without_stand_in
 from trueplumb.questions import Example
 from trueplumb.spelling import named
+from trueplumb.stress.inputs import pairs
 from trueplumb.stress.inputs.layout import Input, Source
 from trueplumb.stress.items import Item, Labelled
 from trueplumb.stress.options import StressOptions
@@ -28,18 +33,28 @@ def read(inputs: Sequence[Input], options: StressOptions) -> Source:
     """Read the rows, their groups, and any examples for the model to learn from."""
     table = read_table(inputs[0].source, sheet=options.sheet)
     stated = read_question_file(options.question) if options.question else None
+    if options.change and pairs.changed_column(table):
+        table, column = pairs.as_items(table, options.text)
+        options = options.model_copy(update={"text": column})
     whole, hints = with_true_labels(table, options)
     table = Context(group=options.group).hidden_from(whole, hints)
-    if (text := find_roles(table, hints).text) is None:
+    if (text := (roles := find_roles(table, hints)).text) is None:
         raise table.error(
             f"it holds no texts to vary. {table.listing()} Name them with "
             f"{named('text', 'COLUMN')}, or measure predictions with `trueplumb calibration`."
         )
-    rows, reading = read_labelled(table, hints, stated)
+    classes = hints.classes or tuple(stated.described if stated else ())
+    labelled = bool(roles.gold or (roles.rest and not classes))
+    if labelled:
+        rows, reading = read_labelled(table, hints, stated)
+    else:
+        rows, reading = _unlabelled(table, replace(hints, classes=classes), stated)
+    if pairs.changed_column(table):
+        reading.notes.append(f"If its rows are pairs of texts, give it to {named('change')}.")
     several, items = len({row.question.type for row in rows}) > 1, []
     for row in rows:
         name: str = row.question.type if several else "label"
-        questions = {name: Labelled(question=row.question, gold=row.gold)}
+        questions = {name: Labelled(question=row.question, gold=row.gold if labelled else None)}
         items.append(Item(id=f"{reading.unit} {row.line}", state=row.state, questions=questions))
     # Groups that were found hold the repeated texts already, unless those are objects.
     by_text = bool(options.group) or text.values.dtype == pl.Object
@@ -52,4 +67,17 @@ def read(inputs: Sequence[Input], options: StressOptions) -> Source:
     file = options.examples
     taught = read_examples(file, options, rows, stated, reading) if file else ()
     examples = [Example(state=row.state, question=row.question, gold=row.gold) for row in taught]
-    return Source(items, reading, examples=examples, by_text=by_text)
+    return Source(items, reading, examples=examples, by_text=by_text, labelled=labelled)
+
+
+def _unlabelled(
+    table: Table, hints: Hints, stated: QuestionFile | None
+) -> tuple[list[LabelledRow], Reading]:
+    if not hints.classes:
+        raise table.error(
+            f"it has no true labels. {table.listing()} Name them with {named('gold')} or, if there "
+            f"are none, list the options with {named('classes')} or in a {named('question')} file."
+        )
+    table = with_stand_in(table, STAND_IN, hints.classes)
+    rows, reading = read_labelled(table, replace(hints, gold=STAND_IN, unlabelled=True), stated)
+    return rows, without_stand_in(reading)

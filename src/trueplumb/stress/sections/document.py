@@ -220,7 +220,7 @@ def witness_table(shown: Sequence[details.Witness], folded: str | None = None) -
             "Item": pair.item,
             "Text": pair.text or "",
             "Changed to": pair.change or "",
-            "True": pair.gold or "none of them",
+            "True": pair.gold or ("none of them" if any(own.gold for own in shown) else ""),
             "Answer": _answer(pair.before),
             "Then": _answer(pair.after) if pair.after else "",
         }
