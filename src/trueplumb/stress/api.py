@@ -13,6 +13,7 @@ from trueplumb.stress.canary.instrument import INSTRUMENT as CANARY
 from trueplumb.stress.generators.export import manifest_records
 from trueplumb.stress.instrument import INSTRUMENT
 from trueplumb.stress.options import CanaryOptions, GenerateOptions, StressOptions
+from trueplumb.stress.options import Change as Change
 
 
 @keywords(GenerateOptions)
@@ -34,6 +35,7 @@ def measure(items: Any = None, model: Any = None, **options: Any) -> Report:
         model: A function, a fitted estimator, a name as `--model` takes it, or a list of these.
             The default is the embedded model.
         options: See below. `group=False` makes no groups, as `no_group=True` does.
+            `changes` takes a function of a text, a table of pairs, a `Change`, or a list of these.
 
     Raises:
         TrueplumbError: The input, the model or a setting cannot be used.
@@ -41,6 +43,8 @@ def measure(items: Any = None, model: Any = None, **options: Any) -> Report:
     if options.get("group") is False:
         options |= {"group": None, "no_group": True}
     items = _items(items)
+    if is_frame(options.get("change")):
+        options["change"] = [options["change"]]
     sources = () if items is None else (items,)
     return report_of(INSTRUMENT, StressOptions(sources=sources, model=model, **options))
 

@@ -93,6 +93,9 @@ class ClaimDetails(WorstCase):
     accuracy: dict[str, float] = {}
     levels: dict[str, float] = {}
     unanswered_levels: list[str] = []
+    label: str | None = None
+    rises: bool = True
+    unmatched: int = 0
 
 
 class SuiteDetails(Details):
@@ -143,7 +146,10 @@ class WordingsDetails(Details):
 
 
 class ChangeDetails(Details):
-    """One arm, of a `check` or of none, beside the same items unchanged."""
+    """One arm, of a `check` or of none, beside the same items unchanged.
+
+    `seconds` are the median time of a request, and its 95th percentile.
+    """
 
     check: str | None = None
     accuracy: float
@@ -157,6 +163,8 @@ class ChangeDetails(Details):
     confidence: float | None
     ece: float | None
     ece_floor: float | None
+    seconds: tuple[float, float] | None = None
+    seconds_unchanged: float | None = None
 
 
 class LabelNoiseDetails(Details):

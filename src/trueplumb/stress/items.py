@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 from pydantic import BaseModel, JsonValue
 
@@ -89,6 +89,27 @@ class Wordings(BaseModel):
     with_negatives: dict[str, str] = {}
 
 
+class Expected(BaseModel):
+    """What one of the user's own changes must do, to one `question` or to all that it fits.
+
+    An answer stays the "same", or "becomes" another. Or the probability of a `label`, or else the
+    level, "moves" so that it `rises` or falls, or only does "not_against" that. An item has up to
+    so many `variants`, and `unmatched` pairs had no item.
+    """
+
+    name: str
+    kind: Literal["same", "becomes", "moves", "not_against"] = "same"
+    label: str | None = None
+    rises: bool = True
+    question: str | None = None
+    variants: int = 0
+    unmatched: int = 0
+
+    def arm(self, variant: int) -> str:
+        """Name the arm of each item's first variant, or of a later one."""
+        return f'your change "{self.name}"' + (f", variant {variant + 1}" if variant else "")
+
+
 class Facts(BaseModel):
     """What is known of the items besides their probes. The lists have an entry for each.
 
@@ -96,7 +117,8 @@ class Facts(BaseModel):
     made from. `wordings` holds the source and the first item's wordings, by question and kind.
     Items that are `without_shortcuts` claim that only reading the question can answer it. The items
     were drawn from `usable` ones, which `classes` counts by question and label; without those, from
-    no others. `unread` counts the rows that could not be used, and that could hide a fault.
+    no others. `unread` counts the rows that could not be used, and that could hide a fault. Runs
+    with one `source`, a digest, drew their items from the same ones.
     """
 
     ids: list[str]
@@ -110,6 +132,9 @@ class Facts(BaseModel):
     usable: int | None = None
     classes: dict[str, dict[str, int]] = {}
     unread: int | None = None
+    changes: list[Expected] = []
+    labelled: bool = True
+    source: str = ""
 
 
 def yes_no(ask: str) -> Question:

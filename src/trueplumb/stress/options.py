@@ -1,15 +1,18 @@
 """What the commands of the stress instrument take."""
 
+import os
+import re
 from collections.abc import Iterable
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 from trueplumb.errors import UsageError
 from trueplumb.options import ColumnOrFile, Option
 from trueplumb.runs import options as shared
 from trueplumb.spelling import named
 from trueplumb.stress.generators import TASKS, Tier
-from trueplumb.stress.suites import SUITES, chosen_suites
+from trueplumb.stress.suites import CUSTOM, SUITES, chosen_suites
 
 _SOURCES = "Labelled texts, a manifest, predictions, or a task."
 _SUITES = "The suites to run; all, if none."
@@ -22,6 +25,42 @@ _WATCHED = "Your own texts, a manifest or a task, in place of the 200 fixed item
 _TIER = Option("Of a task. The policy tier has no surface shortcut.")
 
 
+@dataclass(frozen=True)
+class Change:
+    """One of your own changes to a text, and what it must do to the answer.
+
+    Attributes:
+        source: A function of a text, which returns the changed text, a list of those, or None. Or
+            a table of pairs, as a path or a data frame.
+        expect: "same"; "more LABEL", "less LABEL", "up" or "down"; any of those four after "not";
+            or "becomes LABEL".
+        name: Its name in the report.
+        question: The one question that it is about, where items have several.
+    """
+
+    source: Any
+    expect: str = "same"
+    name: str | None = None
+    question: str | None = None
+
+    @classmethod
+    def of(cls, given: object) -> Self:
+        """Read `SOURCE,expect=...,name=...`, or take a bare function or table."""
+        if not isinstance(given, str) or os.path.exists(given):  # noqa: PTH110
+            return given if isinstance(given, cls) else cls(given)
+        source, *pairs = re.split(r"\s*,\s*(?=\w+=)", given)
+        stated = dict(pair.split("=", 1) for pair in pairs)
+        for key in sorted(stated.keys() - {"expect", "name", "question"}):
+            raise UsageError(f"A change has no option {key}. It takes expect, name and question.")
+        return cls(source, **stated)
+
+    @property
+    def is_function(self) -> bool:
+        """Whether it is code. An upload's path never is."""
+        own = self.source
+        return own.startswith("python:") if isinstance(own, str) else callable(own)
+
+
 class StressOptions(
     shared.Tested, shared.Binned, shared.Labelled, shared.Grouped, shared.Answered, shared.Measuring
 ):
@@ -30,6 +69,8 @@ class StressOptions(
     trueplumb stress support_tickets --limit 200
 
     trueplumb stress texts.csv --model openai:gpt-6-luna --suite framing --dry-run
+
+    trueplumb stress texts.csv --change "python:mine.py:add_insult,expect=more negative"
 
     The suites are calibration, framing, scaling, robustness, interference, ordinal, consistency,
     decision and audits. For the tasks, see `trueplumb generate --help`.
@@ -83,8 +124,14 @@ class StressOptions(
     ] = None
 
     def __init__(self, suite: str | Iterable[str] | None = None, **options: Any) -> None:
-        options["suite"] = chosen_suites(() if suite is None else suite)
-        super().__init__(**options)
+        change = options.get("change")
+        own = change is not None and not (isinstance(change, list | tuple) and not change)
+        super().__init__(suite=() if own and not suite else chosen_suites(suite or ()), **options)
+
+    @property
+    def suites(self) -> list[str]:
+        """The suites to run. The user's own changes run alone, unless others are named."""
+        return [*self.suite, *([CUSTOM] if self.change else [])]
 
     def refuse(self, names: Iterable[str], why: str) -> None:
         """Refuse options that do not apply to a source."""

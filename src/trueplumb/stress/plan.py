@@ -25,6 +25,8 @@ from trueplumb.questions import Example, Question
 from trueplumb.spelling import named
 from trueplumb.stress.analysis.answers import Row
 from trueplumb.stress.classes import EVENTS_IF_COSTLY
+from trueplumb.stress.inputs.changes import Changes
+from trueplumb.stress.inputs.examples import examples_for
 from trueplumb.stress.inputs.layout import Source
 from trueplumb.stress.inputs.sample import Sample
 from trueplumb.stress.inputs.sources import read_sources
@@ -59,7 +61,7 @@ def planned(options: StressOptions, watcher: Watcher, ledger: Ledger) -> _Conten
     files[_FACTS_FILE] = facts.model_dump_json().encode()
     files[_READING_FILE] = source.reading.model_dump_json(indent=1).encode()
     measure = asdict(MeasureSettings.from_options(options))
-    settings |= {"limit": options.limit, "measure": measure, "suites": list(options.suite)}
+    settings |= {"limit": options.limit, "measure": measure, "suites": options.suites}
     return source.reading.source, files, settings
 
 
@@ -67,7 +69,13 @@ def _varied(
     source: Source, options: StressOptions, watcher: Watcher, ledger: Ledger
 ) -> tuple[dict[str, bytes], Facts, dict[str, Any]]:
     """Return a plan's files, facts and settings. Any wordings are first written, in `ledger`."""
-    suites, sample = list(options.suite), Sample(source, options)
+    if options.suite and not source.labelled:
+        raise UsageError(
+            f"{source.reading.source}: it has no true labels, which every suite needs. Name them "
+            f"with {named('gold')}, or try only your own changes, with {named('change')}."
+        )
+    changes = Changes(source, options)
+    suites, sample = options.suites, Sample(source, options)
     items, framings = sample.items, Framings(sample.items, options, source.reading.notes)
     if "calibration" not in suites and all(item.only_unknowable for item in items):
         raise UsageError(
@@ -78,7 +86,8 @@ def _varied(
     costs = source.costs | (_own_costs(options.cost_matrix, items) if options.cost_matrix else {})
     if writer:
         framings.have_written(writer, watcher, ledger)
-    files = _packed(_probes(sample, framings, suites), source.examples)
+    examples = examples_for(source, options, lineup)
+    files = _packed(_probes(sample, framings, suites, changes), examples)
     made = (consistency.made_questions(item) for item in items if "consistency" in suites)
     facts = Facts(
         ids=[item.id for item in items],
@@ -91,6 +100,9 @@ def _varied(
         without_shortcuts=source.without_shortcuts,
         usable=len(source.items),
         classes=sample.classes,
+        changes=changes.counted(),
+        labelled=source.labelled,
+        source=source.digest(options),
     )
     alone = [
         name
@@ -110,18 +122,27 @@ def _lineups(options: StressOptions) -> tuple[Lineup, Lineup | None]:
     every = read_lineup(names, options.placement)
     routes = list(every.routes.items())
     lineup = Lineup(routes=dict(routes[: len(models)]), specs=every.specs)
-    if options.examples:
-        lineup.require_a_learner()
     if options.reword is None:
         return lineup, None
     return lineup, Lineup(routes=dict([routes[names.index(options.reword)]]), specs=every.specs)
 
 
-def _probes(sample: Sample, framings: Framings, suites: Sequence[str]) -> Iterator[Probe]:
+def _probes(
+    sample: Sample, framings: Framings, suites: Sequence[str], changes: Changes
+) -> Iterator[Probe]:
     filler, scarce = Filler(sample.items), sample.quota_filled(EVENTS_IF_COSTLY) < 1
     for at, item in enumerate(sample.items):
         wordings = {name: framings.of(name, own) for name, own in item.wholes().items()}
-        subject = Subject(item, at, sample.size, sample.settings.seed, wordings, scarce[at], filler)
+        subject = Subject(
+            item,
+            at,
+            sample.size,
+            sample.settings.seed,
+            wordings,
+            scarce[at],
+            filler,
+            changes.probes(item),
+        )
         for probe in _probes_of(subject, suites):
             yield probe._replace(item=at, extra=probe.extra or at >= sample.size)
 

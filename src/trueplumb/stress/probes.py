@@ -1,7 +1,7 @@
 """A probe is one request about an item: the item as it is, or with one thing changed."""
 
 import random
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -55,6 +55,7 @@ class Subject:
     wordings: Mapping[str, Wordings]
     scarce: bool
     filler: Filler
+    own_changes: Sequence[Probe] = ()
 
     def rng(self, purpose: str) -> random.Random:
         """Return a stream of its own for each item and purpose."""

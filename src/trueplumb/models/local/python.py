@@ -30,7 +30,7 @@ def load(spec: Spec, material: Material, _: Say) -> Model:
     sources = Sources((point.module if point else source).partition(".")[0])
     try:
         with redirect_stdout(sys.stderr), sources.watched():
-            code = point.load()(spec.target, **spec.options) if point else _imported(spec)
+            code = point.load()(spec.target, **spec.options) if point else imported(spec)
     except TrueplumbError:
         raise
     except (Exception, SystemExit) as error:
@@ -76,7 +76,8 @@ def _way_to_ask(code: Any, spec: Spec, material: Material) -> tuple[ModelCard, _
     return card, lambda asked: [code(r.state, dict(r.questions)) for r in asked]
 
 
-def _imported(spec: Spec) -> Any:
+def imported(spec: Spec) -> Any:
+    """Return the object that `python:MODULE:NAME` or `python:FILE.py:NAME` names."""
     source, _, name = spec.target.rpartition(":")
     if not source or not name:
         raise UsageError(f"{spec.name}: name it as python:MODULE:NAME, or python:FILE.py:NAME.")

@@ -26,11 +26,11 @@ def results(study: Study) -> Results:
     for sheet in study.sheets():
         claim = sheet.claim("failures", [_failed(sheet, sheet.main.asked)])
         yield sheet.by_class(claim, [partial(_failed, sheet.with_extras)])
-        yield _accuracy(sheet)
+        yield from [_accuracy(sheet)] if study.facts.labelled else ()
         if sheet.twice and (rows := sheet.paired()).any():
             yield sheet.mean("noise", Details(), rows, sheet.main.chosen != sheet.again.chosen)
     firsts: dict[str, Sheet] = {}
-    for sheet in study.sheets():
+    for sheet in study.sheets() if study.facts.labelled else ():
         first = firsts.setdefault(sheet.name, sheet)
         if first is not sheet and (rows := first.main.asked & sheet.main.asked).any():
             gain = first.main.right.astype(np.float64) - sheet.main.right
@@ -49,18 +49,21 @@ def reads_the_items(sheet: Sheet) -> bool:
     """Say whether the answers are shown to depend on the truth. If not, steadiness is worthless.
 
     Answers that ignore the item are right as often as they are that item's label or, where the
-    options vary, that label's place. The test holds under any mix of classes.
+    options vary, that label's place. The test holds under any mix of classes. With no labels, the
+    answer to the repeated request stands in for one.
     """
     sheet, study = sheet.with_extras, sheet.study
-    main, items = sheet.main, np.flatnonzero(sheet.main.asked & (sheet.main.gold >= 0))
-    if not items.size:
+    main, truth = sheet.main, sheet.main.gold if study.facts.labelled else sheet.again.place
+    if not (items := np.flatnonzero(main.asked & (truth >= 0))).size:
         return False
-    places = np.array([main.gold[items], main.place[items]])
+    places = np.array([truth[items], main.place[items]])
     offered = [(*main.options(item), "") for item in items.tolist()]
     names = [list(map(getitem, offered, own)) for own in places]
     for labels in (places, np.array(names)):
         gold, chosen = np.unique(labels, return_inverse=True)[1].reshape(2, -1)
-        gain = main.right[items] - np.bincount(chosen, minlength=gold.max() + 1)[gold] / items.size
+        gain = (places[0] == places[1]) - np.bincount(chosen, minlength=gold.max() + 1)[
+            gold
+        ] / items.size
         if mean_bounds(gain, gain, study.cluster[items], CHANGE)(study.settings.alpha)[0] <= 0:
             return False
     return True

@@ -140,7 +140,7 @@ def _untested(
     for model in dict.fromkeys(sheet.model for sheet in study.every_sheet):
         tested = {f.scope.get("suite") for f in checks if f.scope.get("model", model) == model}
         idle = [suite for suite in suites if suite not in tested]
-        if len(idle) == len(suites) or (idle and len(suites) < len(SUITES)):
+        if len(idle) == len(suites) or (idle and not set(SUITES) <= set(suites)):
             untested[model] = idle
     return untested
 

@@ -1,11 +1,13 @@
 """What every layout is given and returns, and the check of JSON records by a pydantic model."""
 
+import hashlib
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
+from trueplumb import __version__
 from trueplumb.files.file import File
 from trueplumb.files.json_records import Records, listed_records
 from trueplumb.files.reader import read_records
@@ -14,6 +16,7 @@ from trueplumb.phrases import quoted
 from trueplumb.questions import Example
 from trueplumb.runs.options import Labelled
 from trueplumb.stress.items import Costs, Item
+from trueplumb.stress.options import StressOptions
 
 _Record = TypeVar("_Record", bound=BaseModel)
 _LOOKED_AT = 200
@@ -49,6 +52,14 @@ class Source(NamedTuple):
     by_text: bool = True
     task: str | None = None
     labelled: bool = True
+
+    def digest(self, options: StressOptions) -> str:
+        """Return what two sources share only if they hold the same items, in any order."""
+        if self.task:
+            return f"{self.task}, {options.tier or 'plain'}, {__version__}"
+        labels = ([own.gold for own in item.questions.values()] for item in self.items)
+        each = sorted(repr((i.state, own)) for i, own in zip(self.items, labels, strict=True))
+        return hashlib.sha256(repr(each).encode()).hexdigest()
 
 
 def checked(

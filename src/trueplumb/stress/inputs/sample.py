@@ -1,6 +1,6 @@
 """Which items a run asks: a random sample for the averages, and extra items of its rare classes."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 import numpy as np
 
@@ -36,6 +36,9 @@ class Sample:
             for name, own in item.wholes().items():
                 labelled[name].append((own.question, own.gold))
         self.classes = {name: class_sizes(own) for name, own in labelled.items()}
+        if not options.suite:
+            # The user's own changes may be for some classes only, and need no labels.
+            self.classes = {n: dict(+Counter(own)) for n, own in self.classes.items()}
         self.size, extras = _sample_and_extras(self.quota_filled(EVENTS), options.limit)
         if self.size + extras.size == usable:
             self.size = usable

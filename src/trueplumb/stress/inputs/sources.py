@@ -1,9 +1,11 @@
 """Tell what a run is given: a task, or files in one of the layouts."""
 
 import difflib
+import os
 from pathlib import Path
 
 from trueplumb.errors import InputError, UsageError
+from trueplumb.files.arrays import is_frame
 from trueplumb.files.file import STANDARD_INPUT, read_file
 from trueplumb.files.table import Reading
 from trueplumb.stress.generators import TASKS
@@ -11,7 +13,7 @@ from trueplumb.stress.generators.tasks import generate, read_task
 from trueplumb.stress.inputs import manifest, predictions, table
 from trueplumb.stress.inputs.layout import OF_A_TABLE, Input, Source
 from trueplumb.stress.inputs.sample import USUAL_ITEMS
-from trueplumb.stress.options import StressOptions
+from trueplumb.stress.options import Change, StressOptions
 
 # The first that `fits(inputs)` is to `read(inputs, options)`.
 LAYOUTS = (predictions, manifest, table)
@@ -20,6 +22,8 @@ LAYOUTS = (predictions, manifest, table)
 def read_sources(options: StressOptions) -> Source | predictions.Predictions:
     """Read the items to ask, or the answers that were given already."""
     opened = [*map(_opened, options.sources), *filter(None, [options.task])]
+    tables = [own.source for own in map(Change.of, options.change) if not own.is_function]
+    opened = opened or [_opened(own if is_frame(own) else os.fspath(own)) for own in tables[:1]]
     inputs = [each for each in opened if isinstance(each, Input)]
     if not opened:
         raise UsageError(f"Give a file, or choose a task: {', '.join(TASKS)}.")

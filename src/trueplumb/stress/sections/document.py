@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from trueplumb.evidence.findings import Finding, gate_verdict
-from trueplumb.metrics.findings import AurcDetails, ModelDetails, RowsDetails
+from trueplumb.metrics.findings import AurcDetails, ModelDetails, RowsDetails, TemperatureDetails
 from trueplumb.metrics.sections import answers as asking
+from trueplumb.metrics.sections.figures import floor_of
 from trueplumb.metrics.sections.rows import set_aside_notes, set_aside_table
 from trueplumb.phrases import amount, counted, dollars, duration, figure, short_name, shortened
 from trueplumb.report.sections import (
@@ -24,7 +25,7 @@ from trueplumb.stress import findings as details
 from trueplumb.stress.items import grouped
 from trueplumb.stress.sections import plots, verdicts
 from trueplumb.stress.sections.sentences import TOLD, shifted_labels
-from trueplumb.stress.suites import SUITES
+from trueplumb.stress.suites import ABOUT_CUSTOM, SUITES
 
 _WORST_SHOWN = 5
 _GUIDE = (
@@ -42,12 +43,18 @@ _GUIDE = (
     "three simple learners, on items that they did not learn from. Divergence is Jensen and "
     "Shannon's, in bits.",
 )
+_TEMPERATURE = (
+    "Above 1, the model is overconfident. The figures after it are of each half of the items, at "
+    "the other half's temperature. For a recalibration to use, give this run to "
+    "`trueplumb calibration`."
+)
 # A row's cells, by their headings.
 _Row = dict[str, str]
 _Rows = Callable[[Finding], Iterable[_Row]]
 _COUNTED = ("FAILS", "INCONCLUSIVE", "HOLDS")
 _SCORES = {
     "ece": "ECE",
+    "smooth_ece": "Smooth ECE",
     "brier": "Brier",
     "nll": "NLL",
     "auroc": "AUROC",
@@ -118,7 +125,7 @@ def _suite_page(
     suite = summary.scope["suite"]
     own = [f for f in findings if f.scope.get("suite") == suite and f is not summary]
     yield Heading(suite.capitalize())
-    yield Paragraph(f"{SUITES[suite]} {summary.text}")
+    yield Paragraph(f"{SUITES.get(suite, ABOUT_CUSTOM)} {summary.text}")
     if not (claims := list(filter(verdicts.is_claim, own))):
         return
     yield from _verdict_tables(claims, several=several)
@@ -149,7 +156,7 @@ def _wordings(findings: Sequence[Finding]) -> Iterator[Section]:
 
 def _whose(finding: Finding, *, several: bool) -> str:
     """Name a finding's question and, if there are several, its model."""
-    keys = ("model", "question", "kind") if several else ("question", "kind")
+    keys = ("model", "question", "kind", "change")[not several :]
     return ", ".join(short_name(finding.scope[key], 32) for key in keys if key in finding.scope)
 
 
@@ -233,7 +240,8 @@ def _example(shown: details.Witness) -> str:
     """Tell of one item that broke."""
     text = "" if shown.text is None else f', "{shortened(shown.text, 140)}",'
     then = f", and then {_answer(shown.after)}" if shown.after else ""
-    truth = f"The truth for {shown.item}{text} is {shown.gold or 'none of the options'}."
+    truth = f"The truth for {shown.item}{text} is {shown.gold}."
+    truth = truth if shown.gold else f"Take {shown.item}{text.rstrip(',')}."
     change = "" if shown.change is None else f" The change: {shortened(shown.change, 160)}"
     stop = "." if change[-1:].isalnum() else ""
     return f"{truth} The answer was {_answer(shown.before)}{then}.{change}{stop}"
@@ -259,6 +267,12 @@ def _figure_tables(findings: Sequence[Finding], *, several: bool) -> Iterator[Se
             "that stays within an error. It is the best in hindsight, and promises nothing."
         )
     yield from table("aurc", _coverage)
+    for fitted in table("temperature", _temperature):
+        yield from (Heading("A temperature", minor=True), fitted, Paragraph(_TEMPERATURE))
+    if rounded := [
+        f"{_whose(f, several=several)}: {f.text}" for f in findings if f.id == "rounding"
+    ]:
+        yield from (Heading("Rounding", minor=True), Notes(rounded))
     yield from table("change", _change, 2, "Every change")
     yield from table("prior_shift", _shift, 2, "Another mix of labels")
     for costs in table("costs", _escalations):
@@ -309,8 +323,21 @@ def _coverage(aurc: Finding) -> Iterator[_Row]:
     yield {f"{risk:.0%} error": _share(covered[risk]) for risk in (0.01, 0.05, 0.1)}
 
 
+def _temperature(finding: Finding) -> Iterator[_Row]:
+    own = TemperatureDetails.of(finding)
+    yield {
+        "Temperature": f"{finding.value:.2f}",
+        "A perfect model's": f"{own.p05:.2f} to {floor_of(finding).p95:.2f}",
+        "ECE": figure(own.ece_before),
+        "ECE after (perfect)": _beside(own.ece_after, own.ece_floor, figure),
+        "NLL": figure(own.nll_before),
+        "NLL after": figure(own.nll_after),
+    }
+
+
 def _change(finding: Finding) -> Iterator[_Row]:
     change = details.ChangeDetails.of(finding)
+    median, slow = change.seconds or (None, None)
     yield {
         "With": finding.scope["arm"],
         "Items": f"{finding.n:,}",
@@ -318,6 +345,8 @@ def _change(finding: Finding) -> Iterator[_Row]:
         "Accuracy (unchanged)": _beside(change.accuracy, change.accuracy_unchanged),
         "Divergence (noise)": _beside(change.divergence, change.divergence_noise, "{:.3f}".format),
         "ECE (perfect)": _beside(change.ece, change.ece_floor, "{:.3f}".format),
+        "Time (unchanged)": _beside(median, change.seconds_unchanged, duration),
+        "95% within": _beside(slow, None, duration),
         "Failed": _share(change.failed or None),
         "Cut": _share(change.truncated or None),
     }

@@ -105,7 +105,7 @@ def _curves(
     layers += [
         Line(_name(model, sides), at, *points(sides[model])) for at, model in enumerate(sides)
     ]
-    top = max(value for own in sides.values() for value in own.values())
+    top = max(value for own in sides.values() for value in points(own)[1])
     y_range = (0, 1.02 if words[-1] == "Accuracy" else 1.1 * top or 1.0)
     yield Plot(*words, layers, (-0.3, len(shown) - 0.7), y_range, x_ticks=[ticks[a] for a in shown])
 
@@ -139,11 +139,14 @@ def _wordings(findings: Sequence[Finding]) -> Iterator[Plot]:
 
 
 def _sizes(findings: Sequence[Finding]) -> Iterator[Plot]:
-    sides, unchanged = (defaultdict[str, dict[str, float]](dict) for _ in range(2))
+    sides, unchanged, times, usual = (defaultdict[str, dict[str, float]](dict) for _ in range(4))
     for finding in (finding for finding in findings if finding.id == "change"):
-        change, scope = details.ChangeDetails.of(finding), finding.scope
-        sides[scope["model"]][scope["arm"]] = change.accuracy
-        unchanged[scope["model"]][scope["arm"]] = change.accuracy_unchanged
+        change = details.ChangeDetails.of(finding)
+        model, arm = finding.scope["model"], finding.scope["arm"]
+        sides[model][arm], unchanged[model][arm] = change.accuracy, change.accuracy_unchanged
+        if change.seconds and change.seconds_unchanged is not None:
+            times[model][arm] = 1_000 * change.seconds[0]
+            usual[model][arm] = 1_000 * change.seconds_unchanged
     for label, arms, how in (
         ("Options", scaling.COUNTS, "Wrong options are taken away, or unrelated ones added."),
         ("Tokens of text", scaling.LENGTHS, "The item lies at a random depth in unrelated text."),
@@ -151,6 +154,9 @@ def _sizes(findings: Sequence[Finding]) -> Iterator[Plot]:
         caption = f"{how} A failure counts as wrong. Dashed is the same items unchanged."
         ticks = {arm: f"{size:,}" for arm, size in arms.items()}
         yield from _curves((label, caption, label, "Accuracy"), sides, ticks, unchanged.values())
+        caption = "The median time of an answered request. Dashed is the same items unchanged."
+        words = f"Time by {label.lower()}", caption, label, "Milliseconds"
+        yield from _curves(words, times, ticks, usual.values())
 
 
 def _levels(findings: Sequence[Finding]) -> Iterator[Plot]:

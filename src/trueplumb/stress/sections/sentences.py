@@ -73,6 +73,25 @@ CHECKS = {
         "A threshold of about {thresholds[0]:.2f}, tuned on {pair[0]}, is right on {observed} of "
         "{pair[1]}{within}, against {reference} for its own of about {thresholds[1]:.2f}.",
     ),
+    "invariance": Check("Must not change"),
+    "new_label": Check(
+        "Must get its new label",
+        "the excess of misses",
+        "With {case}, {observed} of the answers to {question}{within} miss the new label, where "
+        "{reference} of the unchanged ones go astray.",
+    ),
+    "direction": Check(
+        "Must move",
+        "the share that does not move",
+        "With {case}, {what} does not {way} on {observed} of the items{within}, where noise would "
+        "explain {reference}.",
+    ),
+    "monotonicity": Check(
+        "Must not move back",
+        "the excess of such moves",
+        "With {case}, {what} {back} by over the tolerance on {observed} of the items{within}, "
+        "{noise}.",
+    ),
     "decision_value": Check("Worth asking", "the extra cost, where the dearest mistake is 100,"),
     "options_only": Check("Options only", _GAIN, "With {case}, it" + _RIGHT),
     "state_only": Check("State only", _GAIN, "With {case}, it" + _RIGHT),
@@ -125,6 +144,7 @@ def why_skipped(reason: str) -> str:
         "no_negation": "no question has one",
         "too_few_to_tune": "it takes two yes/no tasks, each with probabilities for "
         f"{FEWEST_TO_TUNE} items",
+        "unanswered": "none of its requests was sent",
         "no_text": "the items have no text",
         "no_instructions": "there are no instructions to withhold",
         "no_texts_in_file": "a file of predictions holds no texts",
@@ -134,7 +154,7 @@ def why_skipped(reason: str) -> str:
 
 def case_sentence(finding: Finding, siblings: Mapping[str, Finding] = {}) -> str:
     """Tell of a check's worst case. `siblings` are the worded figures of its scope, by id."""
-    check, case = CHECKS[finding.id], details.WorstCase.of(finding)
+    check, case = CHECKS[finding.id], details.ClaimDetails.of(finding)
     figures, question = case.figures, quoted(finding.scope.get("question"))
     within = "" if case.worst_class is None else f" in the class {quoted(case.worst_class)}"
     if case.worst == NO_ITEMS:
@@ -149,6 +169,11 @@ def case_sentence(finding: Finding, siblings: Mapping[str, Finding] = {}) -> str
         question=question,
         within=within,
         verb=check.verb,
+        what=f"the probability of {quoted(case.label)}"
+        if case.label
+        else f"the level of {question}",
+        way="rise" if case.rises else "fall",
+        back="falls" if case.rises else "rises",
         observed=percent(figures.observed),
         reference=percent(figures.reference or 0),
         noise=_against(figures.reference),

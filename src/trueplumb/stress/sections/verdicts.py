@@ -73,6 +73,8 @@ def _claim(finding: Finding, siblings: Mapping[str, Finding]) -> Finding:
     if share := claim.figures.set_aside:
         lead += f" What was set aside could be {percent(share)} of these items."
     unseen = [f"No item at {quoted(level)} was answered." for level in claim.unanswered_levels]
+    if claim.unmatched:
+        unseen.append(f"Not asked: {counted(claim.unmatched, 'pair')} whose text is no item.")
     if "stopped" in finding.unseen:
         unseen.append("The run stopped early, and passes nothing until it is resumed.")
     text = " ".join([lead, *_range(finding, claim, check.measure), *unseen])

@@ -23,6 +23,8 @@ SUITES = {
     "decision": "Is acting on it cheaper than deciding blind, and what does a router save?",
     "audits": "Can the items be answered without reading them, and does it favour a place?",
 }
+# The user's own changes run with `--change`, and are no part of "all".
+CUSTOM, ABOUT_CUSTOM = "custom", "Do your own changes to the text do what they must?"
 
 
 def suite_named(name: str) -> ModuleType:

@@ -12,6 +12,7 @@ from trueplumb.evidence.findings import Finding, Floor
 from trueplumb.evidence.verdicts import worst_of
 from trueplumb.metrics import figures
 from trueplumb.metrics.claim import claim_of, next_step
+from trueplumb.metrics.recalibration import temperature
 from trueplumb.metrics.scope import Scope, scopes_of
 from trueplumb.predictions.rows import GROUP, Predictions, constant, unscored_frame
 from trueplumb.questions import QUESTION_TYPES
@@ -52,7 +53,8 @@ def results(study: Study) -> Results:
             yield _honest(sheet, scope, shown, rows)
             yield from () if lean is None else [lean]
             yield from (ece, figures.brier(scope), figures.nll(scope), figures.auroc(scope))
-            yield figures.aurc(scope)
+            yield from (figures.aurc(scope), figures.smooth_ece(scope), figures.rounding(scope))
+            yield from [] if (fitted := temperature(scope)) is None else [fitted]
             yield from figures.level_figures(scope) if sheet.type == "score" else ()
         yield from _with_label_noise(sheet)
     sheets = [sheet for sheet in study.every_sheet if sheet.name not in study.facts.parts]
