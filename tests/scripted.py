@@ -12,7 +12,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 TEAMS = ("billing", "delivery", "returns")
 DROP = object()
 # The findings that time and chance faults change.
-TIMED = ("spend", "cost", "latency")
+TIMED = ("request_time", "spend", "cost", "latency")
 
 
 def tickets(rows):

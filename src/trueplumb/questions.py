@@ -48,7 +48,8 @@ WRITE = Question.model_construct(type="text", options=(), descriptions=())
 class Request(BaseModel, frozen=True, defer_build=True):
     """A state and the questions about it, for one model. It never holds a gold label.
 
-    Requests that differ in `repeat` alone are each sent, and cached apart.
+    Requests that differ in `repeat` alone are each sent, and cached apart. A local model gets
+    those of one `batch` together, so that its time can be told by kind of request.
     """
 
     id: str
@@ -56,6 +57,7 @@ class Request(BaseModel, frozen=True, defer_build=True):
     state: JsonValue
     questions: dict[str, Question]
     repeat: int = 0
+    batch: str = ""
 
     def only(self, names: Collection[str], model: str | None = None) -> Self:
         """Return the request with these of its questions, perhaps for another model."""

@@ -1,5 +1,6 @@
 """The user's rows: with their true labels, any second model's answers, and any unlabelled rows."""
 
+import json
 import re
 from dataclasses import replace
 from pathlib import Path
@@ -8,14 +9,17 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from trueplumb import registry
 from trueplumb.calibration import stored
 from trueplumb.calibration.items import with_second
 from trueplumb.calibration.options import PER_CLASS, CalibrationOptions
 from trueplumb.errors import InputError, UsageError
 from trueplumb.evidence.bundle import PLAN_FILE, Bundle
 from trueplumb.files.column import Column
+from trueplumb.files.file import File
 from trueplumb.files.labels import Options
-from trueplumb.files.table import Reading
+from trueplumb.files.reader import read_table
+from trueplumb.files.table import Reading, Table
 from trueplumb.metrics.settings import MeasureSettings
 from trueplumb.models.providers import PROVIDERS, plug_ins
 from trueplumb.models.specs import ROUTES
@@ -39,10 +43,13 @@ from trueplumb.predictions.texts import LabelledRow, read_labelled, text_and_gol
 from trueplumb.predictions.unlabelled import with_stand_in
 from trueplumb.predictions.weights import Weights
 from trueplumb.production.saved import read_policy, sliced_by
+from trueplumb.runs.history import find_run, finished_findings, names_a_run
 from trueplumb.spelling import named
 from trueplumb.stats.arrays import Bools, Ints
 
 _MOST_SHEET_ROWS = 20_000
+# Where a run has several questions, each is a slice by this column.
+_QUESTION = "question_key"
 
 
 class Inputs:
@@ -50,14 +57,15 @@ class Inputs:
 
     def __init__(self, options: CalibrationOptions) -> None:
         self.options, self.settings = options, MeasureSettings.from_options(options)
-        file, second = options.file, options.escalate_to
-        table = read_input(file, options, sheet=options.sheet)
+        second, of_run = options.escalate_to, _answers_of_run(options)
+        table = of_run or read_input(options.file, options, sheet=options.sheet)
         self.whole, self.hints = label_file.with_true_labels(table, options)
         self._second: tuple[Predictions, Reading] | None = None
         # The model to escalate to, if it is yet to be asked.
         self.second_model: object = None
         column = None if second is None else self._column_of(second)
         by, per = options.by, options.threshold_per
+        by += (_QUESTION,) if of_run and of_run.find(_QUESTION) and _QUESTION not in by else ()
         by += () if per is None or per == PER_CLASS else (per,)
         rules = [] if options.policy is None else read_policy(options.policy)["rules"]
         ends = sliced_by(rules)
@@ -137,6 +145,20 @@ class Inputs:
             return None
         self.whole, name = label_file.with_answers_file(self.whole, other, roles)
         return name
+
+
+def _answers_of_run(options: CalibrationOptions) -> Table | None:
+    """Read the answers of a run, if the file is no file and names one."""
+    if not isinstance(name := options.file, str) or not names_a_run(name, options.results):
+        return None
+    bundle = find_run(name, options.results, ["stress"])
+    finished_findings(bundle)
+    plan = bundle.plan()
+    try:
+        records = registry.instrument_of(bundle).predictions(plan, bundle.ledger())
+    except InputError as error:
+        raise InputError(f"{bundle.name}: {error}") from None
+    return read_table(File(bundle.name, json.dumps(records).encode()), sheet=options.sheet)
 
 
 def _positive_of(rules: list[dict[str, Any]]) -> str | None:

@@ -37,7 +37,7 @@ class CalibrationOptions(
 
     FILE is CSV, TSV, JSON, JSON Lines, Parquet, xlsx, npz or npy; or an evaluation's log, or a
     folder of those. Its layout is recognised, and you are told how it was read. A file of texts
-    and labels is put to a model first.
+    and labels is put to a model first. FILE may also be a run of stress, such as `latest`.
     """
 
     # The library may give a table for the file, a map for the costs and a Policy for the policy.

@@ -1,5 +1,6 @@
 """What calibration adds to the page: how a file is read, and a look into a finished run's rows."""
 
+from collections.abc import Mapping
 from functools import cached_property
 from typing import Annotated, Any, ClassVar
 
@@ -173,6 +174,10 @@ class CalibrationPage(Page):
         preview.take_reading(Contents(plan).reading)
         preview.asks = bool(Lineup.of(plan).routes)
         preview.take_estimates(start(instrument, plan, options, Quiet()))
+
+    def takes_runs(self, _: Mapping[str, Any], /) -> bool:
+        """A run gives only its answers, and its models are never asked."""
+        return True
 
 
 PAGE = CalibrationPage()

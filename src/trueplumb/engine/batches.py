@@ -1,8 +1,8 @@
 """Ask a model that runs in a process of ours, a batch at a time."""
 
 import json
-from collections import deque
-from collections.abc import Sequence
+from collections import defaultdict, deque
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 from trueplumb import __version__
@@ -68,7 +68,7 @@ class LocalModel:
     def ask(self, context: Context, requests: Sequence[Request]) -> None:
         """Keep each worker busy with one batch, until the requests end or the user cancels."""
         workers, watcher, size = context.workers, context.watcher, self.card.limits.batch
-        waiting = deque((requests[at : at + size], 0) for at in range(0, len(requests), size))
+        waiting = deque((batch, 0) for batch in _batches(requests, size))
         open_: dict[int, tuple[Sequence[Request], int]] = {}
         errors, cause = 0, None
         while open_ or (waiting and not watcher.cancelled):
@@ -116,6 +116,14 @@ class LocalModel:
                 for file, digest in entry.get("files", {}).items():
                     files[file] = digest and files.get(file, digest)
         return files
+
+
+def _batches(requests: Sequence[Request], size: int) -> Iterator[Sequence[Request]]:
+    for at in range(0, len(requests), size):
+        kinds = defaultdict(list)
+        for request in requests[at : at + size]:
+            kinds[request.batch].append(request)
+        yield from kinds.values()
 
 
 @lru_cache(maxsize=1_024)

@@ -1,5 +1,6 @@
 """Find, list and reopen the runs in a results folder."""
 
+import os
 import re
 from collections.abc import Collection, Mapping
 from itertools import islice
@@ -144,6 +145,14 @@ def find_run(run: str, results: Path, instruments: Collection[str] = ()) -> Bund
             f"{run}: no such run is in {results}. See `trueplumb runs`, or give --results DIR."
         )
     return found[0]
+
+
+def names_a_run(name: str, results: Path) -> bool:
+    """Say whether a word, which could also be a path, stands for a run. A path that exists wins."""
+    if os.path.exists(name):  # noqa: PTH110 - a name may be too long for `Path`
+        return (Path(name) / PLAN_FILE).is_file()
+    runs = (*bundles_in(results), *bundles_in(results / ARCHIVE))
+    return name == "latest" or any(run.name.startswith(name) for run in runs if name)
 
 
 def instrument_name(bundle: Bundle) -> str | None:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, ClassVar, Generic, TypeVar
 
 from trueplumb.engine.watcher import Watcher
-from trueplumb.errors import UsageError
+from trueplumb.errors import InputError, UsageError
 from trueplumb.evidence.bundle import Bundle
 from trueplumb.evidence.findings import Finding
 from trueplumb.evidence.ledger import Ledger
@@ -109,6 +109,10 @@ class Instrument(ABC, Generic[_Options]):
     ) -> Outcome:
         """Compare finished runs or files, the old one first, and keep that in a folder if given."""
         raise UsageError(f"Runs of {self.name} cannot be compared. Name two of another instrument.")
+
+    def predictions(self, _: Plan, __: Ledger, /) -> list[dict[str, Any]]:
+        """Return a run's answers with their true labels, a record each, for another instrument."""
+        raise InputError(f"it is a run of {self.name}. Name a file, or a run of stress.")
 
     def demo(self, _: Demo, __: Watcher, /) -> Outcome:
         """Make a run on packaged data, with no key."""

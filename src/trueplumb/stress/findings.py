@@ -146,10 +146,7 @@ class WordingsDetails(Details):
 
 
 class ChangeDetails(Details):
-    """One arm, of a `check` or of none, beside the same items unchanged.
-
-    `seconds` are the median time of a request, and its 95th percentile.
-    """
+    """One arm, of a `check` or of none, beside the same items unchanged."""
 
     check: str | None = None
     accuracy: float
@@ -163,8 +160,13 @@ class ChangeDetails(Details):
     confidence: float | None
     ece: float | None
     ece_floor: float | None
-    seconds: tuple[float, float] | None = None
-    seconds_unchanged: float | None = None
+
+
+class TimeDetails(Details):
+    """The 95th percentile of a request's seconds, and the median on the same items unchanged."""
+
+    p95: float
+    unchanged: float | None
 
 
 class LabelNoiseDetails(Details):

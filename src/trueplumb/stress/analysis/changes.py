@@ -154,7 +154,6 @@ def described(
             failures=dict(sorted(changed.failures.items())),
             **_divergence(sheet, changed, rows),
             **_honesty(study, changed, rows),
-            **_times(main, changed, rows),
         )
         yield sheet.mean("change", details, rows, moved, arm=arm, floor=floor)
 
@@ -209,13 +208,6 @@ def _divergence(sheet: Sheet, answers: Answers, rows: Bools) -> dict[str, Any]:
     moved = (jensen_shannon(first, changed) + jensen_shannon(second, changed)) / 2
     noise = jensen_shannon(first, second).mean() if sheet.twice else None
     return {"divergence": moved.mean(), "divergence_noise": noise}
-
-
-def _times(main: Answers, changed: Answers, rows: Bools) -> dict[str, Any]:
-    if not (rows := rows & changed.answered & ~np.isnan(main.seconds + changed.seconds)).any():
-        return {}
-    seconds = tuple(np.quantile(changed.seconds[rows], (0.5, 0.95)))
-    return {"seconds": seconds, "seconds_unchanged": np.median(main.seconds[rows])}
 
 
 def _honesty(study: Study, answers: Answers, rows: Bools) -> dict[str, Any]:

@@ -274,6 +274,7 @@ def _figure_tables(findings: Sequence[Finding], *, several: bool) -> Iterator[Se
     ]:
         yield from (Heading("Rounding", minor=True), Notes(rounded))
     yield from table("change", _change, 2, "Every change")
+    yield from table("request_time", _time, 2, "The time of a request")
     yield from table("prior_shift", _shift, 2, "Another mix of labels")
     for costs in table("costs", _escalations):
         yield from (Heading("Escalating to one who is always right", minor=True), costs)
@@ -337,7 +338,6 @@ def _temperature(finding: Finding) -> Iterator[_Row]:
 
 def _change(finding: Finding) -> Iterator[_Row]:
     change = details.ChangeDetails.of(finding)
-    median, slow = change.seconds or (None, None)
     yield {
         "With": finding.scope["arm"],
         "Items": f"{finding.n:,}",
@@ -345,10 +345,18 @@ def _change(finding: Finding) -> Iterator[_Row]:
         "Accuracy (unchanged)": _beside(change.accuracy, change.accuracy_unchanged),
         "Divergence (noise)": _beside(change.divergence, change.divergence_noise, "{:.3f}".format),
         "ECE (perfect)": _beside(change.ece, change.ece_floor, "{:.3f}".format),
-        "Time (unchanged)": _beside(median, change.seconds_unchanged, duration),
-        "95% within": _beside(slow, None, duration),
         "Failed": _share(change.failed or None),
         "Cut": _share(change.truncated or None),
+    }
+
+
+def _time(finding: Finding) -> Iterator[_Row]:
+    own = details.TimeDetails.of(finding)
+    yield {
+        "With": finding.scope["arm"],
+        "Requests": f"{finding.n:,}",
+        "Median (unchanged)": _beside(finding.value, own.unchanged, duration),
+        "95% within": duration(own.p95),
     }
 
 

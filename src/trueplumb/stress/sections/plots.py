@@ -140,13 +140,15 @@ def _wordings(findings: Sequence[Finding]) -> Iterator[Plot]:
 
 def _sizes(findings: Sequence[Finding]) -> Iterator[Plot]:
     sides, unchanged, times, usual = (defaultdict[str, dict[str, float]](dict) for _ in range(4))
-    for finding in (finding for finding in findings if finding.id == "change"):
-        change = details.ChangeDetails.of(finding)
+    for finding in (finding for finding in findings if "arm" in finding.scope):
         model, arm = finding.scope["model"], finding.scope["arm"]
-        sides[model][arm], unchanged[model][arm] = change.accuracy, change.accuracy_unchanged
-        if change.seconds and change.seconds_unchanged is not None:
-            times[model][arm] = 1_000 * change.seconds[0]
-            usual[model][arm] = 1_000 * change.seconds_unchanged
+        if finding.id == "change":
+            change = details.ChangeDetails.of(finding)
+            sides[model][arm], unchanged[model][arm] = change.accuracy, change.accuracy_unchanged
+        elif finding.id == "request_time":
+            times[model][arm] = 1_000 * (finding.value or 0)
+            if (before := details.TimeDetails.of(finding).unchanged) is not None:
+                usual[model][arm] = 1_000 * before
     for label, arms, how in (
         ("Options", scaling.COUNTS, "Wrong options are taken away, or unrelated ones added."),
         ("Tokens of text", scaling.LENGTHS, "The item lies at a random depth in unrelated text."),

@@ -274,6 +274,10 @@ def figure_sentences(finding: Finding) -> Iterator[str]:
             spent = [] if each.seconds is None else [f"takes {duration(each.seconds)}"]
             spent += [] if each.usd is None else [f"costs {dollars(each.usd)}"]
             yield f"With {each.questions:g} in a request, each question {' and '.join(spent)}."
+        case "request_time":
+            own = details.TimeDetails.of(finding)
+            against = "" if own.unchanged is None else f", against {duration(own.unchanged)}"
+            yield f"With {scope['arm']}, a request takes {duration(value)}{against}."
         case "complement":
             both, pair = details.ComplementDetails.of(finding), f"{question} and its {scope['arm']}"
             yield f"The probabilities of yes to {pair} add up to {both.sum:.2f} on average."

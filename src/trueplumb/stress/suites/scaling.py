@@ -5,10 +5,14 @@ import re
 from collections.abc import Container, Iterator
 from functools import lru_cache
 
+import numpy as np
+
+from trueplumb.evidence.findings import Finding
 from trueplumb.questions import Question
 from trueplumb.stress import noise
 from trueplumb.stress.analysis import changes
-from trueplumb.stress.analysis.study import Results, Study
+from trueplumb.stress.analysis.study import Results, Sheet, Study
+from trueplumb.stress.findings import TimeDetails
 from trueplumb.stress.items import described, with_options
 from trueplumb.stress.probes import COSTLY_ITEMS, COSTLY_SHARE, Probe, Subject
 
@@ -56,9 +60,21 @@ def results(study: Study) -> Results:
         yield from changes.steady(sheet, "options", COUNTS, changes.LOSS, _COSTLY)
         yield from changes.steady(sheet, "length", LENGTHS, changes.PADDING, _COSTLY)
         yield from changes.described(sheet, BUDGETS)
+        yield from _times(sheet)
     yield from study.unless(study.tried(*COUNTS), "The number of options", "no_choice")
     yield from study.unless(study.tried(*LENGTHS), "Length", "long_already", of_text=True)
     yield from study.unless(study.tried(*BUDGETS), "A budget for the options", "nothing_to_cut")
+
+
+def _times(sheet: Sheet) -> Iterator[Finding]:
+    """Give the median time of a request at each size. A failed or cached one has no time."""
+    for arm in (arm for arm in (*COUNTS, *LENGTHS) if arm in sheet.arms):
+        seconds, usual = sheet.arms[arm].seconds, sheet.main.seconds
+        if (rows := sheet.arms[arm].answered & ~np.isnan(seconds)).any():
+            (median, p95), known = np.quantile(seconds[rows], (0.5, 0.95)), rows & ~np.isnan(usual)
+            unchanged = np.median(usual[known]) if known.any() else None
+            details = TimeDetails(p95=p95, unchanged=unchanged)
+            yield sheet.figure("request_time", details, rows, arm, value=median)
 
 
 @lru_cache(maxsize=256)
