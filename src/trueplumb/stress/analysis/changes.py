@@ -16,7 +16,7 @@ from trueplumb.stats.groups import renumbered
 from trueplumb.stats.paired import Bounds, excess, excess_by_chance
 from trueplumb.stats.tails import rate_bounds
 from trueplumb.stress.analysis.answers import Answers
-from trueplumb.stress.analysis.claims import Case
+from trueplumb.stress.analysis.claims import Case, Terms
 from trueplumb.stress.analysis.study import CHANGE, SHARE, Results, Sheet, Study, by_chance, means
 from trueplumb.stress.findings import ChangeDetails, Figures
 from trueplumb.stress.items import abstain_key
@@ -117,6 +117,7 @@ class _Effect:
             Floor(mean=0.0, p95=self.p95(rows)) if self.sheet.twice else None,
             self.sheet.witnesses(rows & self.broke, self.own),
             spotless=not self.high[rows].any(),
+            terms=Terms(rows, self.terms, self.high),
         )
 
 

@@ -10,6 +10,7 @@ from scipy import special
 from trueplumb.evidence.findings import Finding, Floor
 from trueplumb.evidence.verdicts import Verdict, verdict_of
 from trueplumb.metrics.findings import Count
+from trueplumb.stats.arrays import Bools, Floats
 from trueplumb.stats.calibration.sample_size import POWER, round_up
 from trueplumb.stats.holm import holm_level
 from trueplumb.stats.paired import Bounds
@@ -21,6 +22,14 @@ _ALL = 1 - 1e-12
 _LUCK = float(special.ndtri(POWER))
 # The part of a claim's rate of wrong FAILS that its classes share.
 _FOR_CLASSES = 0.25
+
+
+class Terms(NamedTuple):
+    """A figure that is a mean over some `rows`: each item's `value`, which is at most `high`."""
+
+    rows: Bools
+    value: Floats
+    high: Floats
 
 
 class Case(NamedTuple):
@@ -42,6 +51,7 @@ class Case(NamedTuple):
     spotless: bool = False
     label: str | None = None
     among: int = 0
+    terms: Terms | None = None
 
 
 class Rider(NamedTuple):

@@ -19,7 +19,7 @@ from trueplumb.stats.groups import renumbered
 from trueplumb.stats.paired import Bounds, mean_bounds
 from trueplumb.stats.tails import Z95
 from trueplumb.stress.analysis.answers import NONE, Answers, Row
-from trueplumb.stress.analysis.claims import Case, Claim
+from trueplumb.stress.analysis.claims import Case, Claim, Terms
 from trueplumb.stress.classes import class_sizes, class_tolerance
 from trueplumb.stress.findings import Figures, SkippedDetails, Witness
 from trueplumb.stress.items import Facts, ask_and_policy, grouped
@@ -199,6 +199,7 @@ class Sheet:
         """Build the case of a mean. Where a term is not known, it lies from `low` to `high`."""
         low, high = fields.pop("low", terms), fields.pop("high", terms)
         bounds = self.study.bounds(rows, low, high, fields.pop("span", CHANGE))
+        fields["terms"] = Terms(rows, terms, high)
         return Case(name, float(terms[rows].mean()), int(rows.sum()), bounds, figures, **fields)
 
     def claim(self, id_: str, cases: Sequence[Case], **fields: Any) -> Claim:

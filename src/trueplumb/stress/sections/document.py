@@ -1,6 +1,6 @@
 """The stress report and its tables: the few things that broke, worst first, then every suite."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from trueplumb.evidence.findings import Finding, gate_verdict
@@ -68,15 +68,12 @@ def sections(findings: Sequence[Finding]) -> Document:
     """Lay out the findings of one stress run."""
     head, rows = (next(f for f in findings if f.id == id_) for id_ in ("stress", "rows"))
     claims, read = list(filter(verdicts.is_claim, findings)), RowsDetails.of(rows)
-    summaries = [finding for finding in findings if finding.id == "suite"]
     models = dict.fromkeys(f.scope["model"] for f in findings if "model" in f.scope)
     several, worst = len({c.scope.get("model") for c in claims} - {None}) > 1, _worst(claims)
     titles = [ModelDetails.of(f).title for f in findings if f.id == "model"] or list(models)
     subtitle = f"{counted(head.n, 'item')}, put to {'; '.join(titles)}. {read.read_as}"
     top = Ruling(head.verdict or "INCONCLUSIVE", *lead_and_rest(head))
-    ran = [summary.scope["suite"] for summary in summaries if summary.verdict]
-    overview = [_suite_table(ran, claims), _baseline_table(findings, several=several)]
-    overview = [table for table in overview if table.rows]
+    overview = at_a_glance(findings, several=several)
     notes = [*verdicts.notes(findings, several=several), *asking.notes(findings), *read.notes]
     rulings = [_ruling(alike, several=several) for alike in worst]
     screen: list[ScreenSection] = [top, *(replace(own, paragraphs=[]) for own in rulings)]
@@ -85,16 +82,33 @@ def sections(findings: Sequence[Finding]) -> Document:
     differences = [finding.text for finding in findings if finding.id == "difference"]
     if notes := [*differences, *set_aside_notes(rows, most=0), *notes]:
         page.append(Notes(notes))
-    if drawn := list(plots.overview(claims, details.StressDetails.of(head).tolerance)):
-        page.append(Plots(drawn))
-    if failing := [c for c in claims if c.id == "failures" and c.value]:
-        page += [Heading("Failed requests"), *_verdict_tables(failing, several=several)]
-    for summary in summaries:
-        page += _suite_page(summary, findings, several=several)
+    summaries = {f.scope["suite"]: f.text for f in findings if f.id == "suite"}
+    page += in_full(findings, summaries, details.StressDetails.of(head).tolerance, several=several)
     page += [*_wordings(findings), *asking.page(findings), *set_aside_table(rows)]
     page += [Heading("How to read this"), Notes(_GUIDE)]
     title = f"Stress of {read.source}"
     return Document(title, subtitle, screen, page, long=True, caveats=differences)
+
+
+def at_a_glance(findings: Sequence[Finding], *, several: bool) -> list[Table]:
+    """Return each suite's verdict, and each question's accuracy."""
+    claims = list(filter(verdicts.is_claim, findings))
+    ran = list(dict.fromkeys(claim.scope["suite"] for claim in claims if "suite" in claim.scope))
+    tables = _suite_table(ran, claims), _baseline_table(findings, several=several)
+    return [table for table in tables if table.rows]
+
+
+def in_full(
+    findings: Sequence[Finding], summaries: Mapping[str, str], tolerance: float, *, several: bool
+) -> Iterator[Section]:
+    """Yield a plot of every check, and then a part for each suite that has a summary."""
+    claims = list(filter(verdicts.is_claim, findings))
+    if drawn := list(plots.overview(claims, tolerance)):
+        yield Plots(drawn)
+    if failing := [c for c in claims if c.id == "failures" and c.value]:
+        yield from (Heading("Failed requests"), *_verdict_tables(failing, several=several))
+    for suite, summary in summaries.items():
+        yield from _suite_page(suite, summary, findings, several=several)
 
 
 def _worst(claims: Sequence[Finding]) -> list[list[Finding]]:
@@ -115,17 +129,16 @@ def _ruling(alike: Sequence[Finding], *, several: bool) -> Ruling:
         also = "; ".join(_whose(other, several=several) for other in others)
         rest = [" ".join([*rest, f"The same check fails for {also}."])]
     model = f", {first.scope['model']}" if several and "model" in first.scope else ""
-    rest += map(_example, case.witnesses[:1])
+    rest += map(example, case.witnesses[:1])
     return Ruling("FAILS", lead, rest, case.title + model)
 
 
 def _suite_page(
-    summary: Finding, findings: Sequence[Finding], *, several: bool
+    suite: str, summary: str, findings: Sequence[Finding], *, several: bool
 ) -> Iterator[Section]:
-    suite = summary.scope["suite"]
-    own = [f for f in findings if f.scope.get("suite") == suite and f is not summary]
+    own = [f for f in findings if f.scope.get("suite") == suite and f.id != "suite"]
     yield Heading(suite.capitalize())
-    yield Paragraph(f"{SUITES.get(suite, ABOUT_CUSTOM)} {summary.text}")
+    yield Paragraph(f"{SUITES.get(suite, ABOUT_CUSTOM)} {summary}".strip())
     if not (claims := list(filter(verdicts.is_claim, own))):
         return
     yield from _verdict_tables(claims, several=several)
@@ -236,7 +249,7 @@ def witness_table(shown: Sequence[details.Witness], folded: str | None = None) -
     return _table(rows, words=6, folded=folded)
 
 
-def _example(shown: details.Witness) -> str:
+def example(shown: details.Witness) -> str:
     """Tell of one item that broke."""
     text = "" if shown.text is None else f', "{shortened(shown.text, 140)}",'
     then = f", and then {_answer(shown.after)}" if shown.after else ""

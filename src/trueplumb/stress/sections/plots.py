@@ -69,7 +69,7 @@ def _grouped(findings: Sequence[Finding], key: str, suffix: str = "") -> dict[st
 
 
 def _title(claim: Finding) -> str:
-    return details.WorstCase.of(claim).title
+    return shortened(claim.scope.get("change", ""), 24) or details.WorstCase.of(claim).title
 
 
 def _name(model: str, models: Mapping[str, object]) -> str:

@@ -16,15 +16,20 @@ from trueplumb.stress.sections import sentences
 
 
 def worded(findings: Sequence[Finding]) -> list[Finding]:
-    """The figures come first, since the verdicts quote them."""
-    head, *rest = shared.worded(list(map(_figure, findings)))
-    siblings: dict[tuple[str, ...], dict[str, Finding]] = defaultdict(dict)
-    for finding in rest:
-        siblings[*finding.scope.values()][finding.id] = finding
+    """Word the findings of a run, whose headline is the first."""
+    head, rest = findings[0], worded_checks(findings[1:])
     skipped = [finding for finding in rest if finding.id == "skipped"]
-    rest = [_claim(f, siblings[*f.scope.values()]) if is_claim(f) else f for f in rest]
     rest = [_suite(f, skipped) if f.id == "suite" else f for f in rest]
     return [_headline(head, rest, skipped), *rest]
+
+
+def worded_checks(findings: Sequence[Finding]) -> list[Finding]:
+    """The figures come first, since the verdicts quote them."""
+    found = shared.worded(list(map(_figure, findings)))
+    siblings: dict[tuple[str, ...], dict[str, Finding]] = defaultdict(dict)
+    for finding in found:
+        siblings[*finding.scope.values()][finding.id] = finding
+    return [_claim(f, siblings[*f.scope.values()]) if is_claim(f) else f for f in found]
 
 
 def is_claim(finding: Finding) -> bool:
@@ -49,7 +54,8 @@ def _figure(finding: Finding) -> Finding:
     return finding.worded(text)
 
 
-def _witness(witness: details.Witness) -> dict[str, Any]:
+def worded_witness(witness: details.Witness) -> dict[str, Any]:
+    """Say what was changed, where that is no excerpt."""
     parts, shown = witness.parts, witness.model_dump(exclude_unset=True, exclude={"kind", "parts"})
     first, second, *_ = [*parts, "", ""]
     changes = {
@@ -78,7 +84,7 @@ def _claim(finding: Finding, siblings: Mapping[str, Finding]) -> Finding:
     if "stopped" in finding.unseen:
         unseen.append("The run stopped early, and passes nothing until it is resumed.")
     text = " ".join([lead, *_range(finding, claim, check.measure), *unseen])
-    shown = list(map(_witness, claim.witnesses))
+    shown = list(map(worded_witness, claim.witnesses))
     return finding.worded(text, unseen=unseen, title=check.title, lead=lead, witnesses=shown)
 
 
