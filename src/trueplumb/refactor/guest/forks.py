@@ -15,9 +15,8 @@ from typing import Any, NoReturn
 
 from .confinement import forbid_processes
 from .descriptions import SLOW
+from .results import Job
 from .versions import Version
-
-Job = dict[str, Any]
 
 _SIZE = 1 << 23
 # The bytes written so far, and which of a probe's versions is running.

@@ -5,11 +5,10 @@ It reads one JSON object a line, and answers each with one. The first says how t
 
 import gc
 import json
-import opcode
 import os
 import sys
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from importlib import import_module
 from pathlib import Path
 from time import monotonic, process_time  # The real ones, bound before the clock is stopped.
@@ -19,9 +18,10 @@ from typing import Any
 from .attempts import Attempt, Attempts, compared
 from .chance import Chance
 from .confinement import confine
-from .descriptions import Seen, agrees, exception_name
-from .forks import Forks, Job, limit
-from .hooks import Statements, Trace, unmatched
+from .descriptions import Seen, exception_name
+from .forks import Forks, limit
+from .hooks import Statements, Trace
+from .results import Job, Results, Run, mood_of
 from .versions import NAMES, Version
 from .watch import Watch
 
@@ -30,8 +30,6 @@ _LONGEST_IMPORT = 60
 _QUICK_IMPORT = 0.01
 # What a job may hold that bears on the import itself.
 _AT_IMPORT = ("moment", "overlay")
-_MOST_PATHS = 300
-_OUTCOMES = (None, "None", "True", "False", "0", "0.0", "''", "[]", "{}")
 
 
 def serve() -> None:
@@ -44,46 +42,47 @@ def serve() -> None:
     # Audit hooks run in the order that they came in, and one that confines ends an attempt.
     trace = Trace()
     attempts, see = Attempts(setting["fields"], trace.marks), Watch(setting["fields"])
+    see.stdin.reading = lambda: attempts.note("read its standard input")
+    see.argv.reading = lambda: attempts.note("read its command line")
     means = confine(setting["readable"], setting["scratch"], setting["use"])
     for stream in (0, 1, 2):
         os.dup2(os.open(os.devnull, os.O_RDWR), stream)
-    with see:
-        runner, reply = (
-            _Runner(see, trace, attempts, [jobs.fileno(), replies.fileno()]),
-            Job(means=means),
-        )
+    forks = Forks([jobs.fileno(), replies.fileno()])
+
+    def loop(reply: Job, answer: Callable[[Job], Job]) -> None:
+        reply = reply | {"means": means}
         while True:
             replies.write(json.dumps(reply).encode() + b"\n")
             replies.flush()
             if not (line := jobs.readline()):
                 os._exit(0)
-            reply = runner.answer(json.loads(line))
-            see.sweep()
+            reply = answer(json.loads(line))
+
+    if "suite" in setting:
+        from .suite.runner import Runner
+
+        Runner(setting, see, trace, attempts, forks).serve(loop)
+    with see:
+        loop({}, _Runner(see, trace, attempts, forks).answer)
 
 
 class _Runner:
     """Runs jobs."""
 
-    def __init__(self, see: Watch, trace: Trace, attempts: Attempts, private: list[int]) -> None:
+    def __init__(self, see: Watch, trace: Trace, attempts: Attempts, forks: Forks) -> None:
         self._versions: dict[int, Version] = {}
         self._see, self._trace, self._attempts, self._chance = see, trace, attempts, Chance()
-        self._statements = Statements(see.fields)
-        see.stdin.reading = lambda: attempts.note("read its standard input")
-        see.argv.reading = lambda: attempts.note("read its command line")
-        self._forks = Forks(private)
+        self._statements, self._forks = Statements(see.fields), forks
         self._at_import: set[int] = set()
         self._dated: set[str] = set()
 
     def answer(self, job: dict[str, Any]) -> dict[str, Any]:
+        self._see.sweep()
         if job["do"] == "run":
             is_slow = any(self._versions[n].seconds > _QUICK_IMPORT for n in job["versions"])
             is_apart = job.get("fresh") and job["probes"] and job.keys().isdisjoint(_AT_IMPORT)
             return self._each_afresh(job) if is_slow and is_apart else self._ran(job)
         version = Version(job["version"])
-        if job["do"] == "record":
-            from .recorder import record
-
-            return self._forks.run(record(version, job["tests"]), job["limit"])
         if job["do"] == "try":
             return self._forks.run(self._tried(version), job["limit"])
         # What is left is to load it here, and to note what its import runs and tries.
@@ -144,18 +143,14 @@ class _Runner:
         return self._forks.run(self._run(job), 5 * job["limit"] + _LONGEST_IMPORT / 4, warming=True)
 
     def _run(self, job: dict[str, Any]) -> Iterator[dict[str, Any]]:
-        """Run each probe on one version or two.
-
-        A result holds what was `seen` if the job asks for that. It stops at the first probe that
-        `differs`, from the other version or from what is `expected`.
-        """
+        """Run each probe on one version or two, as a rule up to the first that `differs`."""
         versions = [self._versions[name] for name in job["versions"]]
         if "overlay" in job:
             limit(job["limit"] + 1 + 3 * versions[-1].seconds)
             versions[-1] = Version(versions[-1].about | {"overlay": job["overlay"]})
             self._forks.at(len(versions) - 1)
             self._load(versions[-1], job)
-        known, paths = set(job.get("known", ())), set(job.get("paths", ()))
+        trace, results = self._trace, Results(job)
         self._statements.omitted = job.get("omitted", -1)
         if job.get("told"):
             self._see.longest = 100_000
@@ -166,33 +161,12 @@ class _Runner:
             self._trace.clear()
             self._dated.clear()
             job["seed"] += job.get("reseed", 0)
-            seen, mood, ours = self._one(versions[0], 0, code, job)
-            result: dict[str, Any] = {"mood": mood}
-            if len(versions) > 1 and mood not in ("unusable", "spent", job.get("skip")):
-                given = self._statements.taken(versions[0].root)
-                other, _, theirs = self._one(versions[1], 1, code, job)
-                if lone := [*unmatched(given, self._statements.taken(versions[1].root))]:
-                    result["unmatched"] = lone
-                result["differs"] = seen != other
-                if job.get("told") and seen != other:
-                    result |= {"pair": [seen, other], "reached": sorted(self._trace.marks)}
-                if ours or theirs:
-                    result["blocked"] = [*compared(ours, theirs)]
-            elif "expected" in job:
-                result["differs"] = not agrees(job["expected"][at], seen)
+            ours, theirs = self._one(versions[0], 0, code, job), None
+            if len(versions) > 1 and results.is_compared(ours):
+                theirs = self._one(versions[1], 1, code, job)
             limit(0)
-            result |= dict.fromkeys(self._dated, True)
-            if job.get("seen"):
-                result["seen"] = seen
-            if "known" in job and mood != job.get("skip"):
-                reached, result["outcome"] = frozenset(self._trace.marks), _outcome(seen[-1])
-                new = self._trace.features() - known
-                path = hash((reached, result["outcome"], "dated" in result))
-                if new or (path not in paths and len(paths) < _MOST_PATHS):
-                    known |= new
-                    paths.add(path)
-                    result |= {"new": sorted(new), "path": path, "reached": sorted(reached)}
-                    result["operands"] = self._trace.operands()
+            result = results.of(at, ours, theirs, trace.marks) | dict.fromkeys(self._dated, True)
+            results.cover(result, ours, trace.marks, trace.features, trace.operands)
             if "known" in job and not at:
                 result["at_import"] = sorted(self._at_import)
                 tried = compared(versions[0].attempts, versions[-1].attempts)
@@ -202,10 +176,7 @@ class _Runner:
             if is_last(result, job, deadline):
                 return
 
-    def _one(
-        self, version: Version, side: int, code: list[CodeType], job: dict[str, Any]
-    ) -> tuple[list[Seen], str, list[Attempt]]:
-        """Return what each step did, whether the input suited the version, and what it lacked."""
+    def _one(self, version: Version, side: int, code: list[CodeType], job: dict[str, Any]) -> Run:
         self._forks.at(side)
         if job.get("fresh"):
             limit(job["limit"] + 1 + 3 * version.seconds)
@@ -214,8 +185,8 @@ class _Runner:
             self._dated.add("dated_at_import")
         version.enter()
         if error := version.failures.get(job["module"]):
-            return [{"import": exception_name(error)}], "unusable", []
-        see, seen, mood, tried = self._see, [], "ran", list[Attempt]()
+            return Run([{"import": exception_name(error)}], "unusable")
+        see, seen, mood, tried = self._see, list[Seen](), "ran", list[Attempt]()
         names = {**NAMES, "load": import_module, "m": import_module(job["module"]), "see": see}
         see.root = version.root
         self._rewind(job, job["seed"])
@@ -230,35 +201,19 @@ class _Runner:
             try:
                 seen.append(eval(step, names))  # noqa: S307 - this is the sandbox
             except BaseException as error:
-                return [*seen, {"arguments": f"raise {exception_name(error)}"}], "unusable", []
+                return Run([*seen, {"arguments": f"raise {exception_name(error)}"}], "unusable")
             finally:
                 tried += self._attempts.end()
             if see.clock.dated:
                 self._dated.add("dated")
-            if isinstance(see.error, (MemoryError, RecursionError)):
-                return seen, "spent", []
-            if see.error is not None and mood != "misfit":
-                mood = "misfit" if _is_misfit(see.error) else "raised"
+            if (latest := mood_of(see.error)) == "spent":
+                return Run(seen, latest)
+            mood = mood if mood == "misfit" else latest
             if "raises" in seen[-1] and step is first and "new" in step.co_names[:2]:
                 break
-        return seen, mood, tried
+        return Run(seen, mood, tried, self._statements.taken(version.root))
 
 
 def is_last(result: Job, job: Job, deadline: float) -> bool:
     """Say whether a job stops after a result."""
     return bool(result.get("differs") and job.get("stop", True)) or monotonic() > deadline
-
-
-def _outcome(seen: Seen) -> int:
-    """Sort a result coarsely, since `return a == b` has two outcomes on one path."""
-    returned = seen.get("returns")
-    return _OUTCOMES.index(returned) if returned in _OUTCOMES else len(_OUTCOMES)
-
-
-def _is_misfit(error: BaseException) -> bool:
-    """Say whether Python itself, and no `raise` in the code, found a value of the wrong type."""
-    if not isinstance(error, (TypeError, AttributeError)) or (last := error.__traceback__) is None:
-        return False
-    while last.tb_next is not None:
-        last = last.tb_next
-    return last.tb_frame.f_code.co_code[last.tb_lasti] != opcode.opmap["RAISE_VARARGS"]

@@ -2,8 +2,9 @@
 
 import ast
 from collections.abc import Sequence
-from typing import cast
+from typing import Any, cast
 
+from trueplumb.refactor.inputs.cases import STEP, Case
 from trueplumb.refactor.inputs.compounds import Many, OneOf, Script, Slot, Slots
 from trueplumb.refactor.inputs.constants import day_in
 from trueplumb.refactor.inputs.scalars import Date, Exact, Float, Int
@@ -45,7 +46,7 @@ def _read(node: ast.expr) -> Value:
             return Value(Exact(), text)
         case ast.Call(ast.Name("date"), [_, _, _]) if day := day_in(node):
             return Value(Date(), day)
-        case ast.Call(function, args, keywords):
+        case ast.Call(function, args, keywords) if not ast.unparse(node).startswith(STEP):
             head = f"{ast.unparse(function)}("
             if head[:-1] in _NAMED and args:
                 head, args = f"{head}{ast.unparse(args[0])}, ", args[1:]
@@ -58,3 +59,15 @@ def _fixed(head: str, parts: Sequence[tuple[str, ast.expr]], tail: str) -> Value
     values = tuple(_read(node) for _, node in parts)
     slots = [Slot("", label, value.kind) for (label, _), value in zip(parts, values, strict=True)]
     return Value(Slots(head, slots, tail), values)
+
+
+def read_case(
+    test: str, name: str, number: int, arguments: Sequence[Any], literals: Sequence[Any]
+) -> Value:
+    """Return a test's call, given the key and the text of each plain argument, and its literals."""
+    parts = [("arguments", repr(key), text) for key, text in arguments]
+    passed = {text for _, text in arguments}
+    parts += [("literals", text, text) for text in map(repr, literals) if text not in passed]
+    read = [(word, key, _read(ast.parse(text, mode="eval").body)) for word, key, text in parts]
+    kind = Case(f"{STEP}{test!r}, {name!r}, {number}", read)
+    return Value(kind, kind.draw())

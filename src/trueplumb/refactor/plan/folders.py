@@ -88,6 +88,10 @@ class Revision(Folder):
         tracked = self._listed("diff", "--name-only", "--no-renames", self._commit, "--", *within)
         return tracked + self._listed("ls-files", "-o", "--exclude-standard", "--", *within)
 
+    def unignored(self) -> list[str]:
+        """Return the working tree's files, but for those that git ignores."""
+        return self._listed("ls-files", "-co", "--exclude-standard")
+
     def name(self, file: str) -> str:
         """Name a file as git does."""
         return f"{self._revision}:{file}"

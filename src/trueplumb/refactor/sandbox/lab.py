@@ -4,12 +4,17 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import groupby
 from typing import Any
 
 from trueplumb.refactor.guest.descriptions import Seen
-from trueplumb.refactor.sandbox.local import Checkpoint, Job, LocalSandbox
+from trueplumb.refactor.guest.results import Job
+from trueplumb.refactor.inputs.cases import is_case
+from trueplumb.refactor.sandbox.local import Checkpoint, LocalSandbox
 from trueplumb.refactor.sandbox.masks import masked
 from trueplumb.refactor.sandbox.nebius import NebiusSandbox
+from trueplumb.refactor.sandbox.suites import Suites
 from trueplumb.refactor.source.program import Program
 
 Steps = list[str]
@@ -24,7 +29,9 @@ LIMIT = 0.25
 FEW, MANY, MORE = range(3), range(12), range(12, 52)
 # The setting in which Python warns of each use of the machine's own encoding.
 WARNING = 100
-_ENVIRONMENT = {"PYTHONUTF8": "1", "TZ": ZONE, "OPENBLAS_NUM_THREADS": "1"}
+_ENVIRONMENT = {"PYTHONUTF8": "1", "TZ": ZONE, "LOGNAME": "user"}
+# Each thread, and each of its arenas, would count against the limit on memory.
+_ENVIRONMENT |= {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1", "MALLOC_ARENA_MAX": "2"}
 _LONGEST_IMPORT = 30
 # The seconds after which a job hands back what it has, so that the run can be stopped.
 _JOB = 1
@@ -39,10 +46,10 @@ class Version:
     modules: Sequence[str]
     overlay: Mapping[str, str] = field(default_factory=dict)
 
-    def about(self, checkpoint: Checkpoint) -> Job:
-        """Describe it to the guest."""
+    def about(self, root: str) -> Job:
+        """Describe it to a guest whose files lie under `root`."""
         return {
-            "root": f"{checkpoint.root}/{self.folder}",
+            "root": f"{root}/{self.folder}",
             "paths": self.program.paths,
             "tops": sorted(self.program.tops()),
             "loose": {self.program.module(file): file for file in self.program.loose},
@@ -66,6 +73,7 @@ class Lab:
         self.sandbox, self.fields, self.check = sandbox, fields, check
         self._folders: dict[str, Mapping[str, bytes]] = {}
         self._warm: dict[int, tuple[Checkpoint, set[Version]]] = {}
+        self.suites = Suites(self)
 
     def add(self, folder: str, files: Mapping[str, bytes]) -> None:
         """Take the files of a folder. A new one makes the checkpoints start again."""
@@ -78,25 +86,28 @@ class Lab:
         for setting in self._warm.keys() & (settings or self._warm):
             self._warm.pop(setting)[0].close()
 
+    def start(self, files: Mapping[str, bytes], setting: int, more: Job) -> Checkpoint:
+        """Start an interpreter in a setting."""
+        environment = _ENVIRONMENT | {"PYTHONHASHSEED": str(setting)}
+        if setting == WARNING:
+            environment["PYTHONWARNDEFAULTENCODING"] = "1"
+        return self.sandbox.start(files, environment, {"fields": self.fields, **more})
+
     def checkpoint(self, setting: int = 0, versions: Sequence[Version] = ()) -> Checkpoint:
         """Return a setting's checkpoint, with these versions imported. A new one may be unready."""
         if setting not in self._warm:
             files = {f"{at}/{name}": own[name] for at, own in self._folders.items() for name in own}
-            environment = _ENVIRONMENT | {"PYTHONHASHSEED": str(setting)}
-            if setting == WARNING:
-                environment["PYTHONWARNDEFAULTENCODING"] = "1"
-            started = self.sandbox.start(files, environment, {"fields": self.fields})
-            self._warm[setting] = started, set()
+            self._warm[setting] = self.start(files, setting, {}), set()
         checkpoint, loaded = self._warm[setting]
         for version in (version for version in versions if version not in loaded):
-            job = {"do": "load", "name": id(version), "version": version.about(checkpoint)}
+            job = {"do": "load", "name": id(version), "version": version.about(checkpoint.root)}
             checkpoint.ask(job | {"seed": setting})
             loaded.add(version)
         return checkpoint
 
     def ask(self, do: str, version: Version, limit: float, **more: Any) -> list[Result]:
         """Return the results of a job on a version. If it ends early, the last one says how."""
-        job = {"do": do, "version": version.about(self.checkpoint()), "limit": limit}
+        job = {"do": do, "version": version.about(self.checkpoint().root), "limit": limit}
         reply = self.checkpoint().ask(job | more)
         return [*reply["results"], reply] if "ends" in reply else reply["results"]
 
@@ -120,13 +131,27 @@ class Harness:
     def run(
         self, versions: Sequence[Version], probes: Sequence[Steps], setting: int = 0, **more: Any
     ) -> list[Result]:
-        """Run probes in one fork, which may stop early. One that ends it has the last result."""
+        """Run probes, and perhaps stop early. One that ends its process has the last result."""
+        results, started = list[Result](), time.monotonic()
+        for of_tests, group in groupby(probes, is_case):
+            job: Job = {"probes": [*group], "limit": LIMIT, "seed": setting, **more}
+            job |= {"expected": more["expected"][len(results) :]} if "expected" in more else {}
+            job["seconds"] = job.get("seconds", 3_600) - (time.monotonic() - started)
+            if results and job["seconds"] < 0:
+                break
+            run = partial(self.lab.suites.run, self.original) if of_tests else self._in_a_fork
+            results += (own := run(versions, setting, job))
+            is_stopped = own[-1].get("differs") and job.get("stop", True)
+            if is_stopped or "side" in own[-1] or len(own) < len(job["probes"]):
+                break
+        return results
+
+    def _in_a_fork(self, versions: Sequence[Version], setting: int, job: Job) -> list[Result]:
         self.lab.check()
-        job: Job = {"do": "run", "versions": [*map(id, versions)], "module": self.module}
-        job |= {"probes": probes, "limit": LIMIT, "seed": setting, **more}
+        job |= {"do": "run", "versions": [*map(id, versions)], "module": self.module}
         reply = self.lab.checkpoint(setting, versions).ask(job)
         results: list[Result] = reply["results"]
-        if "ends" in reply and len(results) < len(probes):
+        if "ends" in reply and len(results) < len(job["probes"]):
             ended = {"mood": "ended", "side": reply["side"], "seen": [{"ends": reply["ends"]}]}
             results.append(ended | {"seconds": job["limit"]})
         return results
@@ -158,7 +183,7 @@ class Harness:
         """Run probes on the original, and return their results in each of these settings."""
         runs = []
         for at, setting in enumerate(settings):
-            for ahead in settings[at : at + 4] if probes else ():
+            for ahead in () if all(map(is_case, probes)) else settings[at : at + 4]:
                 self.lab.checkpoint(ahead)
             runs.append(self.each(self.original, probes, setting, seconds))
             if setting not in MANY:
@@ -172,14 +197,16 @@ class Harness:
         return in_common(self.repeated(probes, settings, seconds))
 
     def alone(self, versions: Sequence[Version], steps: Steps, limit: float) -> list[Result]:
-        """Run a probe on each version, in a new interpreter that holds nothing else."""
+        """Run a probe on each version, in an interpreter that holds nothing else."""
+        more: Job = {"seen": True, "fresh": True, "limit": limit}
+        if is_case(steps):
+            return [self.run([own], [steps], **more)[0] for own in versions]
         labs = {own: Lab(self.lab.sandbox, self.lab.fields, self.lab.check) for own in versions}
         with ExitStack() as stack:
             for version, lab in labs.items():
                 stack.callback(lab.close)
                 lab.add(version.folder, version.program.files)
                 lab.checkpoint()
-            more: Job = {"seen": True, "fresh": True, "limit": limit}
             return [replace(self, lab=labs[own]).run([own], [steps], **more)[0] for own in versions]
 
 

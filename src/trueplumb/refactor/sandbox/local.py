@@ -9,14 +9,13 @@ import signal
 import subprocess
 import sys
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, Protocol
 
 from trueplumb.errors import TrueplumbError, UsageError
+from trueplumb.refactor.guest.results import Job
 from trueplumb.spelling import named
-
-Job = dict[str, Any]
 
 GUEST = Path(__file__).parent.with_name("guest")
 # What the guest can confine itself by.
@@ -44,11 +43,19 @@ class Checkpoint(Protocol):
 
     root: str
 
+    def ready(self) -> Job:
+        """Wait for it to start, and return what it then says."""
+
+    def send(self, job: Job) -> Callable[[], Job]:
+        """Start a job, and return what waits for the answer."""
+
     def means(self) -> list[str]:
         """Name what confines it."""
+        return list(self.ready()["means"])
 
-    def ask(self, job: Job) -> dict[str, Any]:
+    def ask(self, job: Job) -> Job:
         """Return the answer to a job."""
+        return self.send(job)()
 
     def close(self) -> None:
         """End it."""
@@ -111,7 +118,12 @@ class LocalSandbox:
         )
         readable = [*self._readable, *_DEVICES, root]
         rights = {"path": self._path, "readable": readable, "scratch": scratch, "use": self._use}
-        return _Process(process, root, setting | rights, ["bubblewrap"] if self._bubblewrap else [])
+        return _Process(
+            process,
+            root,
+            setting | rights | {"root": root},
+            ["bubblewrap"] if self._bubblewrap else [],
+        )
 
     def _wrapper(self, *more: str) -> list[str]:
         if self._bubblewrap is None:
@@ -122,20 +134,21 @@ class LocalSandbox:
         return [self._bubblewrap, *flags, *mounts, *more, *closing]
 
 
-class _Process:
+class _Process(Checkpoint):
     def __init__(self, process: Any, root: str, setting: Job, means: list[str]) -> None:
-        self._process, self.root, self._means, self._ready = process, root, means, False
+        self._process, self.root, self._means, self._ready = process, root, means, Job()
         self._send(setting)
 
-    def means(self) -> list[str]:
+    def ready(self) -> Job:
         if not self._ready:
-            self._means, self._ready = self._means + self._reply()["means"], True
-        return self._means
+            self._ready = self._reply()
+            self._ready["means"][:0] = self._means
+        return self._ready
 
-    def ask(self, job: Job) -> dict[str, Any]:
-        self.means()
+    def send(self, job: Job) -> Callable[[], Job]:
+        self.ready()
         self._send(job)
-        return self._reply()
+        return self._reply
 
     def close(self) -> None:
         if self._process.returncode is None:

@@ -9,15 +9,17 @@ import json
 import os
 import shlex
 import zipfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from trueplumb.errors import StoppedError, TrueplumbError, UsageError
 from trueplumb.models.remote import keys
 from trueplumb.models.remote.addresses import is_in_clear
-from trueplumb.refactor.sandbox.local import BOOT, GUEST, MEANS, Checkpoint, Job
+from trueplumb.refactor.guest.results import Job
+from trueplumb.refactor.sandbox.local import BOOT, GUEST, MEANS, Checkpoint
 from trueplumb.spelling import named
 
 IMAGE = "docker://docker.io/library/python:3.12-slim"
@@ -68,7 +70,9 @@ class NebiusSandbox:
                     archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
             self._archives[key] = packed.getvalue()
         rights = {"path": [], "readable": ["/"], "scratch": f"{_HOME}/scratch", "use": MEANS}
-        return _Branch(self, self._archives[key], environment, [setting | rights])
+        return _Branch(
+            self, self._archives[key], environment, [setting | rights | {"root": _Branch.root}]
+        )
 
     @contextmanager
     def calling(self) -> Iterator[None]:
@@ -85,21 +89,25 @@ class NebiusSandbox:
 
 
 @dataclass
-class _Branch:
+class _Branch(Checkpoint):
     owner: NebiusSandbox
     archive: bytes
     environment: Mapping[str, str]
     jobs: list[Job]
     root: str = f"{_HOME}/program"
+    said: Job = field(default_factory=dict)
 
-    def means(self) -> list[str]:
-        return ["nebius", *self._run(self.jobs[:1])["means"]]
+    def ready(self) -> Job:
+        if not self.said:
+            self.said = self._run(self.jobs[:1])
+            self.said["means"].insert(0, "nebius")
+        return self.said
 
-    def ask(self, job: Job) -> dict[str, Any]:
+    def send(self, job: Job) -> Callable[[], Job]:
         if job["do"] != "load":
-            return self._run([*self.jobs, job])
+            return partial(self._run, [*self.jobs, job])
         self.jobs.append(job)
-        return {}
+        return dict
 
     def close(self) -> None:
         pass

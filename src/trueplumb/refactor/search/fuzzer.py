@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from trueplumb.refactor.guest.hooks import EQUAL, SPAN
+from trueplumb.refactor.inputs.cases import is_case
 from trueplumb.refactor.inputs.literals import read_probe
 from trueplumb.refactor.inputs.moments import WAITS
 from trueplumb.refactor.inputs.values import Draw, Value, largest_number, steered, varied
@@ -18,6 +19,10 @@ _LONGEST, _SLOW, _FEWEST = 4_000, 0.02, 40
 # The probes that are tried at every moment though they reach no new place, and the processor
 # seconds after which no more of those are, and after which none is.
 _SAMPLES, _SAMPLING, _MOST_AT_MOMENTS = 12, 1, 20
+# The share of the time for the tests' calls, and that if only they reach some changed place.
+_FOR_TESTS, _IF_NEEDED = 0.3, 0.75
+# So many of those are run at once, and one moment in so many is tried on one.
+_CASES_AT_ONCE, _OF_CASES = 8, 4
 
 
 class Entry(NamedTuple):
@@ -44,7 +49,12 @@ class Fuzzer:
         self.draw = Draw(subject.seed("probe" if candidate else "pin"), subject.pool(theirs))
         self.changed = candidate.changed(subject.original, target) if candidate else ([], [])
         self._aimed = frozenset(place.number for places in self.changed for place in places)
-        self.waiting, self.kept = [*subject.recorded], list[Entry]()
+        seeds = [*subject.recorded, *(subject.seeds.others if candidate else ())]
+        self.waiting, self.kept = [v for v in seeds if not is_case(v.steps)], list[Entry]()
+        # The tests' calls are slow, so they have their own queue, parents, and share of the time.
+        self._cases, self._varied = [v for v in seeds if is_case(v.steps)], list[Entry]()
+        self._owed = sum(is_case(value.steps) for value in subject.recorded)
+        self._spent, self._reached_plainly = {False: 0.0, True: 0.0}, set[int]()
         self.reached, self.at_import, self.unfinished = Counter[int](), set[int](), 0
         self.untried: Value | None = None
         # The probes, as texts, that differ only as a reviewer has accepted.
@@ -61,28 +71,42 @@ class Fuzzer:
         A busy machine does little in that time, so the first probes count only what they used.
         """
         deadline, count, used = time.monotonic() + seconds, 0, 0.0
-        while values := self._next():
-            batch = self._run(values)
-            self.waiting[:0] = values[len(batch) :] if len(self.waiting) < 500 else []
+        while values := self._next_cases() or self._next() or self._next_cases(any_way=True):
+            started, batch = time.monotonic(), self._run(values)
+            if of_tests := is_case(values[0].steps):
+                self._cases[:0], self._owed = values[len(batch) :], self._owed - len(batch)
+            elif len(self.waiting) < 500:
+                self.waiting[:0] = values[len(batch) :]
+            self._spent[of_tests] += (took := time.monotonic() - started)
             yield batch
             started = time.monotonic()
             for value, result in batch if self._candidate else ():
                 if "dated" in result and is_fit(result):
                     yield from self._at_every_moment(value, result)
             deadline += time.monotonic() - started
-            count, used = count + len(batch), used + sum(r["seconds"] for _, r in batch)
-            if time.monotonic() > deadline and (count >= _FEWEST or used > seconds):
+            count += 0 if of_tests else len(batch)
+            used += took / 2 if of_tests else sum(result["seconds"] for _, result in batch)
+            is_done = self._owed <= 0 and (
+                count >= _FEWEST or (used > seconds and self._spent[False])
+            )
+            if time.monotonic() > deadline and (
+                is_done or (self._owed <= 0 and not self.subject.scripts)
+            ):
                 return
 
     def _at_every_moment(self, value: Value, result: Result) -> Iterator[Batch]:
         """Try a probe at each moment if it reads the date by a new place, or is among the first."""
-        reached = set(result.get("reached", ()))
+        reached, waits = set(result.get("reached", ())), WAITS
+        if is_case(value.steps):
+            if reached & self._aimed <= self._dated or self._at_moments > _SAMPLING:
+                return
+            waits = WAITS[::_OF_CASES]
         if reached <= self._dated and (self._samples >= _SAMPLES or self._at_moments > _SAMPLING):
             return
         self._samples += reached <= self._dated
         self._dated |= reached
         steps = [own for own in value.steps if not own.startswith(("see.wait", "see.until"))]
-        values = [read_probe([wait, *steps]) for wait in WAITS]
+        values = [read_probe([wait, *steps]) for wait in waits]
         values = [own for own in values if str(own) not in self._tried_at_moments]
         self._tried_at_moments.update(map(str, values))
         self._written.update(map(str, values))
@@ -105,8 +129,9 @@ class Fuzzer:
             seconds=3 * pace,
             variables=self.subject.state.variables if self._candidate else None,
         )
-        rate = len(results) / (time.monotonic() - started)
-        self._size = min(max(int(rate * pace), _FEWEST), 3 * self._size, 2_000)
+        if not is_case(values[0].steps):
+            rate = len(results) / (time.monotonic() - started)
+            self._size = min(max(int(rate * pace), _FEWEST), 3 * self._size, 2_000)
         batch = list(zip(values, results, strict=False))
         for value, result in batch:
             self._learn(value, result)
@@ -115,9 +140,9 @@ class Fuzzer:
     def drawn(self, count: int) -> list[Value]:
         """Return up to `count` probes that were not drawn before."""
         values, draw, parents = list[Value](), self.draw, self._parents()
-        for _ in range(3 * count):
+        for _ in range(3 * count if parents or self.subject.scripts else 0):
             draw.size = 1.0 if len(self._written) > 60 and draw.chance(0.7) else 0.5
-            if parents and draw.chance(0.6):
+            if parents and (draw.chance(0.6) or not self.subject.scripts):
                 value = self._changed(draw.pick(parents))
             else:
                 value = draw.probe(self.subject.scripts)
@@ -134,6 +159,24 @@ class Fuzzer:
             due = [v for v in due if v in self.subject.recorded or largest_number(v) <= most]
         self._written.update(map(str, due))
         return due + self.drawn(self._size - len(due))
+
+    def _next_cases(self, *, any_way: bool = False) -> list[Value]:
+        """Return some of the tests' calls, or variations of them, if it is their turn."""
+        is_needed = not self._aimed & self.reached.keys() <= self._reached_plainly
+        share = _IF_NEEDED if is_needed or not self.kept else _FOR_TESTS
+        is_due = any_way or self._spent[True] < share * sum(self._spent.values())
+        if self._owed <= 0 and not (is_due and self._candidate):
+            return []
+        count = self._owed if self._owed > 0 else _CASES_AT_ONCE // 2
+        values, self._cases = self._cases[:count], self._cases[count:]
+        parents = [entry for entry in self._varied if entry.reached & self._aimed] or self._varied
+        for _ in range(5 * _CASES_AT_ONCE if parents and self._owed <= 0 else 0):
+            text = str(value := self._changed(self.draw.pick(parents)))
+            if len(values) < _CASES_AT_ONCE and text not in self._written and len(text) < _LONGEST:
+                self._written.add(text)
+                values.append(value)
+        self._written.update(map(str, values))
+        return values
 
     def _parents(self) -> list[Entry]:
         """Return the kept probes, and several times those that reach a rare or a changed place.
@@ -171,12 +214,17 @@ class Fuzzer:
             if not self.blocked and marks.bears_on(attempt, self._aimed):
                 self.blocked = attempt["what"]
         self.unfinished += result.get("side") == 0 or result["mood"] == "spent"
-        slow = result["seconds"] > _SLOW or result["mood"] == "spent"
+        of_tests = is_case(value.steps)
+        slow = not of_tests and (result["seconds"] > _SLOW or result["mood"] == "spent")
         if slow and (largest := largest_number(value)) > 100:
             self.draw.most = min(self.draw.most, max(min(largest / 4, largest**0.7, 1e6), 100))
         if "new" in result and is_fit(result):
             self._known.update(result["new"])
             self._paths.add(result["path"])
             self.reached.update(reached := frozenset(result["reached"]))
-            if result["seconds"] < _SLOW or len(self.kept) < 20:
-                self.kept.append(Entry(value, reached, result["operands"], result["outcome"]))
+            entry = Entry(value, reached, result["operands"], result["outcome"])
+            self._reached_plainly |= set() if of_tests else reached
+            if of_tests:
+                self._varied.append(entry)
+            elif result["seconds"] < _SLOW or len(self.kept) < 20:
+                self.kept.append(entry)

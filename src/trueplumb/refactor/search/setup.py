@@ -8,21 +8,20 @@ from functools import cached_property
 from typing import Any
 
 from trueplumb.errors import InputError, UsageError
-from trueplumb.phrases import counted, listed
+from trueplumb.phrases import listed
 from trueplumb.refactor.plan.experiment import METHOD, Experiment
 from trueplumb.refactor.records import Surveyed, SurveyRecord
-from trueplumb.refactor.sandbox.lab import Lab, Steps, Version
+from trueplumb.refactor.sandbox.lab import Lab, Version
 from trueplumb.refactor.sandbox.local import LocalSandbox, is_isolated
 from trueplumb.refactor.sandbox.nebius import NebiusSandbox
+from trueplumb.refactor.search.suite import Suite
 from trueplumb.refactor.source.fields import fields_of
-from trueplumb.refactor.source.marks import Marks, Place, Statements, reporting_calls, touched
+from trueplumb.refactor.source.marks import Marks, Place, Statements, touched
 from trueplumb.refactor.source.program import Program
 from trueplumb.refactor.source.risks import RISKS
 from trueplumb.refactor.source.survey import Change, Survey, Target, changed_names
 from trueplumb.refactor.source.units import Unit, risks_of
 from trueplumb.spelling import named
-
-_LONGEST_TESTS = 300
 
 
 class Side:
@@ -96,7 +95,8 @@ def set_up(experiment: Experiment, check: Callable[[], None] = lambda: None) -> 
         if settings.sandbox == "nebius"
         else LocalSandbox(settings.python, confined=settings.sandbox == "auto")
     )
-    with closing(Lab(sandbox, fields_of(experiment.original, settings.files), check)) as lab:
+    lab = Lab(sandbox, fields_of(experiment.original, settings.files), check)
+    with closing(lab), closing(lab.suites):
         yield Setup(experiment, survey, lab)
 
 
@@ -111,8 +111,6 @@ class Setup:
         lab.add("original", original.files)
         if rewrite:
             lab.add("candidate", rewrite.files)
-        if settings.tests:
-            lab.add("tests", {**experiment.tests, **original.files})
         if (
             settings.models
             and settings.sandbox != "none"
@@ -152,38 +150,20 @@ class Setup:
             isolation=self.lab.checkpoint().means(),
             entries=entries,
             fields=dict(self.lab.fields),
-            notes=self.recorded[1],
+            notes=self.suite.notes,
             method=METHOD,
         )
 
     @cached_property
-    def recorded(self) -> tuple[dict[str, list[Steps]], list[str]]:
-        """The calls that the user's tests make, and what there is to say of them."""
-        original, tests = self.experiment.original, self.experiment.settings.tests
-        if not tests or not self.targets:
-            return {}, []
-        overlay = {target.file: reporting_calls(original, target.file) for target in self.targets}
-        # Only the program's own modules are swapped between versions; pytest finds the tests'.
-        version = Version(original, "tests", sorted({t.module for t in self.targets}), overlay)
-        result = self.lab.ask("record", version, _LONGEST_TESTS, tests=tests)[0]
-        if "ends" in result:
-            return {}, [f"The tests ended {result['ends']}, so no call of theirs was recorded."]
-        if result["code"] is None:
-            return {}, [
-                "No call was recorded, since the interpreter has no pytest. Install it there, or "
-                f"name another with {named('python')}."
-            ]
-        probes, notes = result["probes"], []
-        if result["code"]:
-            notes.append(
-                f"pytest ended with the code {result['code']} on the original, in the sandbox, so "
-                "some calls may be missing."
-            )
-        if lost := result["unwritable"]:
-            notes.append(
-                f"{counted(lost, 'call')} of the tests could not be written down, for an argument "
-                "that is no plain data."
-            )
-        if silent := [t.label for t in self.targets if f"{t.module}:{t.name}" not in probes]:
-            notes.append(f"The tests made no call of {listed(silent)} that could be recorded.")
-        return probes, notes
+    def suite(self) -> Suite:
+        """What the project's tests show, once they have run on both versions."""
+        ours, change = self.original, self.change
+        suite = Suite(self.lab, self.experiment, self.targets)
+        if suite.versions:
+            theirs = None
+            if change:
+                theirs = Side(
+                    self.lab, "candidate", change.program, self.survey, change.targets, ours
+                )
+            suite.sweep(ours, theirs)
+        return suite

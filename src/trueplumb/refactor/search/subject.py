@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 
+from trueplumb.refactor.inputs.cases import is_case
 from trueplumb.refactor.inputs.constants import pool_of
 from trueplumb.refactor.inputs.guesser import Guesser, Manner, UnbuildableError
 from trueplumb.refactor.inputs.inference import Uses
-from trueplumb.refactor.inputs.literals import read_probe
 from trueplumb.refactor.inputs.scripts import Scripts
 from trueplumb.refactor.inputs.uses import Use
 from trueplumb.refactor.inputs.values import Draw, Kind, Pool
@@ -31,8 +31,9 @@ class Subject:
         self._seed = setup.experiment.settings.measure["seed"]
         self.harness = Harness(setup.lab, setup.original.plain, target.module)
         self.state = State(target, setup.survey, setup.change)
-        calls = setup.recorded[0].get(f"{target.module}:{target.name}", [])
-        self.recorded = [*map(read_probe, calls)]
+        self.seeds = setup.suite.seeds[target]
+        self.recorded = self.seeds.pinned
+        calls = [value for value in self.recorded if not is_case(value.steps)]
         self.scripts, self.stray, self.signatures = list[Kind](), list[Kind](), list[str]()
         self.problem = None
         self._members = self.original.imports[target.module].get("members", {})
@@ -43,13 +44,15 @@ class Subject:
         else:
             programs = filter(None, (setup.experiment.original, setup.experiment.rewrite))
             self._uses = Uses([program.tree(target.file) for program in programs])
-            for steps in calls:
-                self._uses.add_call(target.name, steps[0])
+            for call in calls:
+                self._uses.add_call(target.name, call.steps[0])
             try:
                 self._settle()
             except UnbuildableError as error:
-                self.scripts = [call.kind for call in self.recorded]
-                self.problem = None if calls else f"no value of the type {error} can be made for it"
+                self.scripts = [call.kind for call in calls]
+                self.problem = f"no value of the type {error} can be made for it"
+        if self.recorded and not failure:
+            self.problem = None
 
     def seed(self, stage: str) -> str:
         """Return the seed of one stage's work on it."""

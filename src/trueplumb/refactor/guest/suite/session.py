@@ -1,0 +1,144 @@
+"""A pytest session that has collected some files, and then runs any of their tests on demand."""
+
+import contextlib
+import importlib.util
+import io
+import os
+import re
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from time import monotonic  # The real one, bound before the clock is stopped.
+from typing import Any
+
+_CONFIGURATIONS = ("pytest.ini", "pyproject.toml", "tox.ini", "setup.cfg", "setup.py", "manage.py")
+# These come after the project's own options, and so overrule them.
+_OPTIONS = "-qq --assert=plain --capture=sys --tb=native --color=no --maxfail=0 -p no:faulthandler"
+# What keeps a plugin from starting processes, from timing a test, or from repeating or shuffling.
+_OF_PLUGINS = {
+    "pytest_benchmark": "--benchmark-disable",
+    "pytest_cov": "--no-cov",
+    "pytest_randomly": "-p no:randomly",
+    "pytest_sugar": "-p no:sugar",
+    "pytest_timeout": "--timeout=0",
+    "xdist": "-n0",
+}
+_MOST_EXAMPLES, _USAGE_ERROR = 30, 4
+
+
+class Session:
+    """`items` are the tests by their names, and `broken` says why a file could not be collected.
+
+    It is pytest's plugin. No file is begun after some `seconds`, and those are counted as `left`.
+    """
+
+    def __init__(self, root: str, seconds: float = 3_600) -> None:
+        self._root, self._deadline = root, monotonic() + seconds
+        self.items: dict[str, Any] = {}
+        self.broken: dict[str, str] = {}
+        self.left, self._begun = 0, False
+        self._outcome, self._error = "", ""
+
+    def open(self, files: list[str], temporary: str, then: Callable[[], None]) -> str:
+        """Collect files, and call `then`, which must not return. Or else say what went wrong."""
+        if importlib.util.find_spec("pytest") is None:
+            return "the interpreter has no pytest"
+        import pytest
+
+        self._then, paths = then, [f"{self._root}/{file}" for file in files]
+        os.chdir(home := self._home(paths))
+        sys.path[:0] = [home, f"{home}/src"]
+        options = [*_OPTIONS.split(), f"--basetemp={temporary}", "--continue-on-collection-errors"]
+        options += [f"--rootdir={self._root}", f"--confcutdir={self._root}"]
+        known = (o for name, own in _OF_PLUGINS.items() for o in own.split() if _is_there(name))
+        for more in ([*known], ["-o", "addopts="]):
+            said = io.StringIO()
+            with contextlib.redirect_stdout(said), contextlib.redirect_stderr(said):
+                try:
+                    code = pytest.main([*options, *more, *paths], plugins=[self])
+                except Exception as error:
+                    return f"{type(error).__name__}: {error}"
+            if code != _USAGE_ERROR or "conftest" in said.getvalue():
+                break
+        return self._cause(said.getvalue())
+
+    def run(self, name: str, following: str | None = None) -> tuple[str, str]:
+        """Return whether a test passed, failed or was skipped, and what it raised."""
+        item, self._outcome, self._error = self.items[name], "passed", ""
+        item.ihook.pytest_runtest_protocol(item=item, nextitem=self.items.get(following or ""))
+        return self._outcome, self._error
+
+    def pytest_make_collect_report(self, collector: Any) -> Any:
+        """Pass over a file once the time is up."""
+        import pytest
+
+        if not isinstance(collector, pytest.Module):
+            return None
+        if self._begun and monotonic() > self._deadline:
+            self.left += 1
+            return sys.modules["_pytest.reports"].CollectReport(
+                collector.nodeid, "passed", None, []
+            )
+        self._begun = True
+        return None
+
+    def pytest_collectreport(self, report: Any) -> None:
+        """Note why a file could not be collected."""
+        if report.failed:
+            self.broken[report.nodeid] = self._cause(report.longreprtext)
+
+    def pytest_runtestloop(self, session: Any) -> None:
+        """Hand over, in place of running the tests."""
+        self.items = {item.nodeid: item for item in session.items}
+        for item in session.items:
+            _settle(getattr(item, "function", None))
+        self._then()
+
+    def pytest_runtest_makereport(self, call: Any) -> None:
+        """Note the first exception."""
+        if call.excinfo is not None and not self._error:
+            self._error = self._cause(call.excinfo.exconly().partition("\n")[0])
+
+    def pytest_runtest_logreport(self, report: Any) -> None:
+        """Note the first outcome that is no pass."""
+        if self._outcome == "passed":
+            self._outcome = report.outcome
+
+    def _home(self, paths: list[str]) -> str:
+        """Return the project's folder, from which its tests are meant to be run."""
+        above = (own for own in Path(os.path.commonpath(paths), "x").parents)
+        inside = (own for own in above if own.is_relative_to(self._root))
+        homes = (own for own in inside if any((own / name).is_file() for name in _CONFIGURATIONS))
+        return str(next(homes, self._root))
+
+    def _cause(self, said: str) -> str:
+        """Return the line of pytest's words that names an error."""
+        lines = [line.removeprefix("E ").strip() for line in said.splitlines() if line.strip()]
+        errors = [
+            line for line in lines if re.search(r"^[\w.> ]*(Error|Exception)\w*:|error:", line)
+        ]
+        return (errors or lines or ["it gave no reason"])[-1].replace(f"{self._root}/", "")[:200]
+
+
+def _is_there(module: str) -> bool:
+    return importlib.util.find_spec(module) is not None
+
+
+def _settle(test: Any) -> None:
+    """Have a test of Hypothesis draw a few examples, and the same ones for any version."""
+    if (before := getattr(test, "_hypothesis_internal_use_settings", None)) is None:
+        return
+    hypothesis = sys.modules["hypothesis"]
+    test._hypothesis_internal_use_seed = 0
+    test._hypothesis_internal_use_settings = hypothesis.settings(
+        before,
+        max_examples=min(before.max_examples, _MOST_EXAMPLES),
+        phases=[hypothesis.Phase.explicit, hypothesis.Phase.generate],
+        suppress_health_check=[*hypothesis.HealthCheck],
+        database=None,
+        deadline=None,
+    )
+    # It would draw constants from the program's source, which differs between versions.
+    providers: Any = sys.modules.get("hypothesis.internal.conjecture.providers")
+    if hasattr(providers, "_get_local_constants"):
+        providers._get_local_constants = lambda: providers._local_constants

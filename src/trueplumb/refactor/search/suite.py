@@ -1,0 +1,268 @@
+"""Run the project's tests on both versions, and choose the calls that become probes."""
+
+import ast
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, NamedTuple
+
+from trueplumb.phrases import counted, shortened
+from trueplumb.refactor.guest.results import Job
+from trueplumb.refactor.inputs.literals import read_case, read_probe
+from trueplumb.refactor.inputs.values import Value
+from trueplumb.refactor.plan.experiment import Experiment
+from trueplumb.refactor.sandbox.lab import Lab, Steps, Version
+from trueplumb.refactor.sandbox.suites import SETTINGS
+from trueplumb.refactor.source.program import Program
+from trueplumb.refactor.source.survey import Target
+from trueplumb.refactor.source.syntax import Definition, Function, definitions
+from trueplumb.spelling import named
+
+if TYPE_CHECKING:
+    from trueplumb.refactor.search.setup import Side
+
+# The tests' share of the run's seconds, those of a run that names none, and the fewest.
+_SHARE, _USUAL, _LEAST = 0.25, 30, 3
+# The share of the tests' time in which files are collected.
+_COLLECTING = 0.4
+# How many calls are pinned, beyond those that reach a changed place first, and how many are kept.
+_PINNED, _KEPT, _WRITTEN, _MOST_FILES = 5, 80, 30, 8
+# A test that raises one of these on the original was written for the rewrite's private names.
+_OF_NAMES = ("AttributeError", "ImportError", "ModuleNotFoundError", "NameError", "TypeError")
+
+
+@dataclass
+class Seeds:
+    """What the tests offer a target. Its `pinned` probes come before the `others`.
+
+    `doubts` say how a test ends differently, though none of its calls was seen to differ.
+    """
+
+    pinned: list[Value] = field(default_factory=list)
+    others: list[Value] = field(default_factory=list)
+    doubts: list[str] = field(default_factory=list)
+
+
+class _Call(NamedTuple):
+    """A call that a test makes on each version. `note` is the original's."""
+
+    test: Job
+    name: str
+    note: Job
+    marks: frozenset[int]
+    differs: bool
+
+    @property
+    def file(self) -> str:
+        return str(self.test["test"].partition("::")[0])
+
+    def value(self) -> Value:
+        # Other literals could have a mock give what no real collaborator would.
+        literals = [] if self.test["patches"] else self.test["literals"]
+        where = self.test["test"], self.name, self.note["number"]
+        return read_case(*where, self.note["arguments"], literals)
+
+
+class Suite:
+    """The project's tests, which are collected from here on for each of the `versions`.
+
+    Once they have run, each target has its `seeds`, and `notes` say what came of them.
+    """
+
+    def __init__(self, lab: Lab, experiment: Experiment, targets: Sequence[Target]) -> None:
+        settings, original, rewrite = experiment.settings, experiment.original, experiment.rewrite
+        self._lab, self._targets = lab, targets
+        self._seconds = max(_SHARE * (settings.seconds or _USUAL), _LEAST)
+        self.seeds, self.notes = defaultdict[Target, Seeds](Seeds), list[str]()
+        programs = (
+            {"original": original, "candidate": rewrite} if settings.tests and targets else {}
+        )
+        self.versions = [Version(own, folder, []) for folder, own in programs.items() if own]
+        lab.suites.tests, lab.suites.files = experiment.tests, [*settings.tests]
+        lab.suites.modules = {target.file: target.module for target in targets}
+        for version in self.versions:
+            lab.suites.open(version, 0, _COLLECTING * self._seconds)
+
+    def sweep(self, original: "Side", rewrite: "Side | None") -> None:
+        """Run the tests on the user's rewrite too, if there is one."""
+        suites, marked = self._lab.suites, [side.marked for side in (original, rewrite) if side]
+        programs, aims = [version.program for version in marked], dict[Target, list[set[int]]]()
+        for target in self._targets:
+            sides = (
+                rewrite.changed(original, target)
+                if rewrite
+                else [original.marks.within(target.units)]
+            )
+            aims[target] = [{place.number for place in places} for places in sides]
+        opened = [suites.open(version, 0).ready() for version in marked]
+        if problem := next((own["problem"] for own in opened if "problem" in own), None):
+            where = "original" if "problem" in opened[0] else "rewrite"
+            mend = (
+                f" Install it, or name another with {named('python')}."
+                if "no pytest" in problem
+                else ""
+            )
+            self.notes.append(
+                f"The tests could not be run on the {where}: {problem.rstrip('.')}.{mend}"
+            )
+            return
+        watched = {target: [*_watched(target, programs)] for target in aims}
+        job: Job = {"do": "sweep", "seconds": (1 - _COLLECTING) * self._seconds}
+        job["watched"] = [name for names in watched.values() for name in names]
+        job["others"] = [name for target in aims for name in _beside(target, programs)]
+        waits = [
+            suites.send(version, 0, job | {"aimed": [n for own in aims.values() for n in own[at]]})
+            for at, version in enumerate(marked)
+        ]
+        runs = [{test["test"]: test for test in wait()["results"]} for wait in waits]
+        pairs = [(ours, runs[-1][name]) for name, ours in runs[0].items() if name in runs[-1]]
+        aimed = {target: set[int]().union(*places) for target, places in aims.items()}
+        tests = [(ours, theirs, [*_calls(ours, theirs)]) for ours, theirs in pairs]
+        files = list[str]()
+        for target, names in watched.items():
+            others = set[int]().union(*aimed.values()) - aimed[target]
+            calls = [*self._of_target(target, tests, names, aimed[target], others)]
+            self._choose(target, calls, aimed[target], files)
+            self._write(target, [ours for ours, _ in pairs])
+        self.notes += _said(opened, pairs)
+        suites.files = files
+        for setting in range(1, SETTINGS) if files else ():
+            suites.open(marked[0], setting)
+
+    def _of_target(
+        self,
+        target: Target,
+        tests: Sequence[tuple[Job, Job, list[_Call]]],
+        names: Sequence[str],
+        aimed: set[int],
+        others: set[int],
+    ) -> Iterator[_Call]:
+        """Yield a target's calls, and any of its object's that differ for want of another cause."""
+        for ours, theirs, calls in tests:
+            marks, is_alike = (
+                {*ours["marks"], *theirs["marks"]},
+                ours["outcome"] == theirs["outcome"],
+            )
+            is_reached = not marks.isdisjoint(aimed)
+            if not is_alike and ours["patches"]:
+                # The versions may get round the test's patches in different ways.
+                calls = []  # noqa: PLW2901
+            is_alone = is_reached and marks.isdisjoint(others)
+            for call in calls:
+                is_beside = call.name.startswith(f"{target.file}:{target.name}.") and is_alone
+                if call.name.removesuffix("()") in names or (is_beside and call.differs):
+                    yield call
+            is_new = ours["error"].startswith(_OF_NAMES) and theirs["outcome"] == "passed"
+            is_explained = not is_alone and any(call.differs for call in calls)
+            if is_reached and not (is_alike or is_new or is_explained):
+                self.seeds[target].doubts = self.seeds[target].doubts or [_apart(ours, theirs)]
+
+    def _choose(
+        self, target: Target, calls: list[_Call], aimed: set[int], files: list[str]
+    ) -> None:
+        """Pin the calls that differ or reach most. Each new one of the `files` takes time."""
+        seeds, reached, pinned = self.seeds[target], set[int](), list[_Call]()
+        calls.sort(key=lambda call: (call.test["seconds"], call.note["number"]))
+        distinct = [
+            *{(c.name, c.note.get("given", id(c)), c.marks): c for c in calls[::-1]}.values()
+        ][::-1]
+        pinned += [*{call.marks: call for call in distinct[::-1] if call.differs}.values()][:-4:-1]
+
+        def worth(call: _Call) -> tuple[float, float]:
+            new, cost = call.marks - reached, 0.03 + call.test["seconds"]
+            is_passed = call.test["outcome"] == "passed"
+            return len(new & aimed) / cost**0.3, (len(new) + 0.5) * (1 + is_passed) / cost
+
+        left = [call for call in distinct if call.marks & aimed] or distinct
+        while left := [call for call in left if not any(call is other for other in pinned)]:
+            reached = set[int]().union(*(call.marks for call in pinned))
+            if not worth(best := max(left, key=worth))[0] and len(pinned) >= _PINNED:
+                break
+            pinned.append(best)
+        files += [own for own in dict.fromkeys(call.file for call in pinned) if own not in files]
+        # One call of each path comes before a second of any.
+        turns, ranks = defaultdict[frozenset[int], int](int), {}
+        for call in left:
+            turns[call.marks] += 1
+            ranks[id(call)] = (not call.differs, turns[call.marks])
+        seeds.pinned += [call.value() for call in pinned]
+        for call in sorted(left, key=lambda call: ranks[id(call)])[:_KEPT]:
+            files += [call.file] if call.file not in files and len(files) < _MOST_FILES else []
+            seeds.others += [call.value()] if call.file in files else []
+
+    def _write(self, target: Target, tests: Sequence[Job]) -> None:
+        """Take the calls that could be written down, which are far quicker to vary."""
+        every = (
+            s for test in tests for s in test["written"].get(f"{target.file}:{target.name}", ())
+        )
+        probes: list[Steps] = [*{"\n".join(steps): steps for steps in every}.values()]
+        if (method := target.method) and method[0] != "_":
+            calling = [steps for steps in probes if any(method in step for step in steps)]
+            probes = calling or probes
+        step = len(probes) // _WRITTEN + 1
+        self.seeds[target].pinned[:0] = map(read_probe, probes[::step])
+        self.seeds[target].others += map(read_probe, probes[: 10 * _WRITTEN] if step > 1 else ())
+
+
+def _functions(program: Program, target: Target) -> dict[str, Function]:
+    """Return a target's function, or the methods of its class, as a probe names them."""
+    tops: Iterator[Definition] = definitions(program.tree(target.file))
+    top = next((node for node in tops if node.name == target.name), None)
+    if isinstance(top, ast.ClassDef):
+        methods = (node for node in top.body if isinstance(node, Function))
+        return {f"{target.file}:{top.name}.{node.name}": node for node in methods}
+    return {f"{target.file}:{top.name}": top} if top else {}
+
+
+def _beside(target: Target, programs: Sequence[Program]) -> Iterator[str]:
+    """Yield the functions through which other code uses a target, or the objects of its class.
+
+    A call is watched inside its decorators, so it cannot be compared if those differ.
+    """
+    ours, theirs = (_functions(program, target) for program in (programs[0], programs[-1]))
+    for name, node in ours.items():
+        is_public = node.name[0] != "_" or node.name.endswith("__")
+        if name in theirs and (is_public or node.name == (target.method or target.name)):
+            old, new = ([*map(ast.dump, own.decorator_list)] for own in (node, theirs[name]))
+            yield from [name] if old == new else []
+
+
+def _watched(target: Target, programs: Sequence[Program]) -> Iterator[str]:
+    names = _beside(target, programs)
+    return (name for name in names if not target.method or name.endswith(f".{target.method}"))
+
+
+def _calls(ours: Job, theirs: Job) -> Iterator[_Call]:
+    """Yield the calls that a test makes with the same objects on both versions."""
+    for name, notes in ours["calls"].items():
+        others = {note["number"]: note for note in theirs["calls"].get(name, ())}
+        # Functions that were returned can be told apart only by their turns.
+        for note in notes if len(others) == len(notes) or not name.endswith("()") else ():
+            if other := others.get(note["number"]):
+                is_described = "given" in note and "given" in other
+                if not is_described or note["given"] == other["given"]:
+                    marks = frozenset({*note["marks"], *other["marks"]})
+                    differs = is_described and note.get("did") != other.get("did")
+                    yield _Call(ours, name, note, marks, differs)
+
+
+def _apart(ours: Job, theirs: Job) -> str:
+    worse, side = (ours, "original") if theirs["outcome"] == "passed" else (theirs, "rewrite")
+    how, error = "fails" if worse["outcome"] == "failed" else "is skipped", worse["error"]
+    return f"{shortened(ours['test'], 100)} {how} on the {side} alone ({shortened(error, 100)})"
+
+
+def _said(opened: Sequence[Job], pairs: Sequence[tuple[Job, Job]]) -> Iterator[str]:
+    calling = sum(bool(ours["calls"]) for ours, _ in pairs)
+    whole = len(pairs) == opened[-1]["tests"] and not opened[-1]["left"]
+    ran = f"{'All' if whole else 'In the time,'} {counted(len(pairs), 'test')} of the project ran"
+    yield f"{ran}, and {calling:,} of them called what is examined."
+    if failed := [
+        ours for ours, theirs in pairs if ours["outcome"] == theirs["outcome"] == "failed"
+    ]:
+        test, error = shortened(failed[0]["test"], 100), shortened(failed[0]["error"], 120)
+        yield f"{len(failed):,} failed in the sandbox on each version, such as {test}: {error}"
+    if broken := {**opened[-1]["broken"], **opened[0]["broken"]}:
+        file, error = next(iter(broken.items()))
+        more = f", or {counted(len(broken) - 1, 'other file')}" if len(broken) > 1 else ""
+        yield f"pytest could not collect {file or 'the tests'} ({error}){more}."
