@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 
+from pydantic import Field
+
 from trueplumb.evidence.findings import Details, Finding
-from trueplumb.refactor.records import Bug, Drift, Line, Surveyed
+from trueplumb.refactor.records import Bug, Drift, Line, Review, Surveyed
 
 
 class CandidateDetails(Details):
@@ -52,6 +54,7 @@ class FunctionDetails(Details):
     raised: str | None = None
     observed: list[Drift] = []
     observed_stray: Drift | None = None
+    review: Review | None = Field(default=None, exclude_if=lambda review: not review)
     drifts: list[Witness] = []
     stray: Witness | None = None
 

@@ -122,7 +122,8 @@ class CandidateRecord(BaseModel):
 class Drift(BaseModel):
     """A probe, and what each version did in a new interpreter. With no steps, it is the import.
 
-    `clock` says that either version may read the time.
+    `clock` says that either version may read the time, and `rounding` that only the last digits of
+    floats differ. One that was accepted says `why`.
     """
 
     steps: list[str]
@@ -130,6 +131,8 @@ class Drift(BaseModel):
     candidate: list[Seen]
     unsteady: bool = False
     clock: bool = Field(default=False, exclude_if=lambda clock: not clock)
+    rounding: bool = Field(default=False, exclude_if=lambda rounding: not rounding)
+    why: str | None = Field(default=None, exclude_if=lambda why: not why)
 
 
 class Line(BaseModel):
@@ -146,6 +149,22 @@ class ProbedLine(Line):
 
     reached: bool
     owner: str | None = None
+
+
+class Review(BaseModel):
+    """The drifts that were `accepted` for the `edit` of this digest, or else `every` one.
+
+    So many `probes` and `pins` differed only in that way, or within the `tolerance`. It was
+    `reopened` if drifts were accepted only for another edit.
+    """
+
+    edit: str
+    reopened: bool = False
+    tolerance: float | None = None
+    accepted: list[Drift] = []
+    every: bool = False
+    probes: int = 0
+    pins: int = 0
 
 
 class ProbeRecord(BaseModel):
@@ -167,6 +186,7 @@ class ProbeRecord(BaseModel):
     doubts: list[str] = []
     stray: Drift | None = None
     lines: list[ProbedLine] = []
+    review: Review | None = Field(default=None, exclude_if=lambda review: not review)
     seconds: float = 0
 
 

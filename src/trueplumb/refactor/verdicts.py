@@ -92,9 +92,11 @@ def _of_function(
         returns_opaque=not returns_function and any(OPAQUE in text for text in results),
         flaky=probe.flaky,
     )
-    unseen = [] if probe.drifts else [*probe.doubts, *uncompared]
+    # Where every change that an edit makes was accepted, there is nothing left to show.
+    is_waived, excused = (probe.review.every, probe.review.pins) if probe.review else (False, 0)
+    unseen = [] if probe.drifts or is_waived else [*probe.doubts, *uncompared]
     thin = _keys(
-        pins_failed=candidate.broken[target],
+        pins_failed=len(candidate.broken[target]) - excused,
         unreached=unreached,
         no_bugs=not held_out,
         few_caught=held_out and 2 * sum(held_out) <= len(held_out),
@@ -104,17 +106,18 @@ def _of_function(
     details = typed.FunctionDetails(
         **probe.model_dump(include={"drifting", "returned", "flaky", "unfinished", "seconds"}),
         pins=len(pins),
-        pins_failed=len(candidate.broken[target]),
+        pins_failed=len(candidate.broken[target]) - excused,
         changed_lines=len(probe.lines),
         reached_lines=len(probe.lines) - len(missed),
         unreached=[*unreached],
         held_out=len(held_out),
         caught=sum(held_out),
-        lacks=[problem] if problem else thin,
+        lacks=[] if is_waived else [problem] if problem else thin,
         owners=sorted({line.owner for line in missed if line.owner}),
         raised=max(raised, key=raised.__getitem__, default=None),
         observed=probe.drifts,
         observed_stray=probe.stray,
+        review=probe.review,
     )
     return Finding(
         id="refactor",

@@ -7,6 +7,7 @@ from pydantic import BaseModel, ValidationError
 from trueplumb.errors import InputError
 from trueplumb.evidence.plan import Plan
 from trueplumb.refactor.options import SandboxName
+from trueplumb.refactor.review.accepted import Entry
 from trueplumb.refactor.source.program import Program, encoded_like, unzipped
 
 # It rises too when a call would be described in other words, since pins hold those words.
@@ -35,6 +36,7 @@ class Settings(BaseModel):
     limit: None = None
     renamed: bool = False
     data: list[str] = []
+    accepted: list[Entry] = []
 
 
 class Experiment:

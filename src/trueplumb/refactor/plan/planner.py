@@ -16,6 +16,7 @@ from trueplumb.phrases import listed, quoted
 from trueplumb.refactor.options import RefactorOptions
 from trueplumb.refactor.plan import experiment, folders
 from trueplumb.refactor.plan.folders import Folder, Revision, gathered, import_root
+from trueplumb.refactor.review.accepted import accepted_for
 from trueplumb.refactor.source.program import Program, is_examined, is_loose, parsed, zipped
 from trueplumb.refactor.source.syntax import definitions
 from trueplumb.refactor.source.units import importers
@@ -158,7 +159,11 @@ class Planner:
         self.settings = experiment.Settings.model_validate(
             dict(options, files=files, functions=options.function, python=python, tests=tests)
             | {"paths": ours.paths, "loose": ours.loose, "candidate": None}
-            | {"models": [*lineup.routes], "measure": {"seed": options.seed}}
+            | {
+                "accepted": accepted_for(options),
+                "models": [*lineup.routes],
+                "measure": {"seed": options.seed},
+            }
         )
 
 

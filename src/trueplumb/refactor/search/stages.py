@@ -186,7 +186,8 @@ class Trial:
             record.doubts.append(problem)
         elif pins:
             fuzzer, broken = Fuzzer(earlier.subject, self._theirs), records.candidates[name].broken
-            prober = Prober(record, fuzzer, records.pinned[target.label], seconds)
+            accepted = self._setup.experiment.settings.accepted
+            prober = Prober(record, fuzzer, records.pinned[target.label], seconds, accepted)
             prober.probe([pin.steps for pin in pins], broken[target.label], earlier.kept)
             if not record.drifts:
                 record.doubts += dict.fromkeys(self._doubts(fuzzer, pins, record.flaky))

@@ -26,15 +26,19 @@ class Replays:
     """Runs a target's pins and some probes on both sides, in each way that its code calls for."""
 
     def __init__(self, fuzzer: Fuzzer, pins: Sequence[Pin]) -> None:
-        self._harness, self._sides, self._pins = fuzzer.subject.harness, fuzzer.sides, pins
-        self._probes = [pin.steps for pin in pins] + [own.value.steps for own in fuzzer.kept[:60]]
+        self._harness, self._sides = fuzzer.subject.harness, fuzzer.sides
+        self._pins = [pin for pin in pins if "\n".join(pin.steps) not in fuzzer.excused]
+        kept = [own.value.steps for own in fuzzer.kept if str(own.value) not in fuzzer.excused]
+        self._probes = [pin.steps for pin in self._pins] + kept[:60]
         self._original, self._candidate = (side.plain for side in self._sides)
         self._ours, self._theirs = (side.units[fuzzer.subject.target] for side in self._sides)
 
     def doubts(self, flaky_pins: int, flaky_probes: int) -> Iterator[str]:
         """Yield the first difference of each kind. None is a drift."""
+        if not self._probes:
+            return iter(())
         risks, checks = risks_of([*self._ours, *self._theirs]), []
-        if any(side.statements for side in self._sides):
+        if self._pins and any(side.statements for side in self._sides):
             checks.append(self._by_statements())
         if not flaky_probes and (flaky_pins or "randomness" in risks):
             checks.append(self._by_chance(MANY if flaky_pins and "hash seed" in risks else [0]))
