@@ -175,7 +175,7 @@ def test_calls_of_the_tests_are_pinned(refactor):
     code = zlib.crc32(b"swordfish")
     result = refactor(source.format(1, code), source.format(2, code), "--tests=tests")
     assert result["refactor"]["details"]["witness"] == "opens('swordfish')"
-    assert result["pins"]["details"]["recorded"] == 1
+    assert result["pins"]["details"]["recorded"] == 2
 
 
 @pytest.mark.parametrize(

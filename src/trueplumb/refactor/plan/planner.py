@@ -16,6 +16,7 @@ from trueplumb.phrases import listed, quoted
 from trueplumb.refactor.options import RefactorOptions
 from trueplumb.refactor.plan import experiment, folders
 from trueplumb.refactor.plan.folders import Folder, Revision, gathered, import_root
+from trueplumb.refactor.plan.tests import Tests
 from trueplumb.refactor.review.accepted import accepted_for
 from trueplumb.refactor.source.program import Program, is_examined, is_loose, parsed, zipped
 from trueplumb.refactor.source.syntax import definitions
@@ -118,7 +119,12 @@ class Planner:
         seeds = [*files, *gathered(then, layout, files).files, *gathered(now, layout, files).files]
         original, candidate = gathered(then, layout, seeds), gathered(now, layout, seeds)
         files = self._surveyed(files, (then, original), (now, candidate), only=only)
-        self._take(Folder(then.base.resolve()), original, candidate, files)
+        vetted = then.unignored() if isinstance(then, Revision) else None
+        is_old = any(
+            Path(p).resolve().is_relative_to(then.base.resolve()) for p in self._options.tests
+        )
+        home = Folder((then if is_old else now).base.resolve())
+        self._take(home, original, candidate, files, vetted, seeks=not self._options.no_tests)
         code = b"".join(own for file, own in original.files.items() if original.is_code(file))
 
         def may_bear(file: str) -> bool:
@@ -144,17 +150,28 @@ class Planner:
         return importers(original, candidate, files, named=is_named)
 
     def _take(
-        self, folder: Folder, ours: Program, theirs: Program | None, files: list[str]
+        self,
+        folder: Folder,
+        ours: Program,
+        theirs: Program | None,
+        files: list[str],
+        vetted: list[str] | None = None,
+        *,
+        seeks: bool = False,
     ) -> None:
-        """Freeze each version, with the tests that lie in `folder`."""
+        """Freeze each version, with the tests that lie in `folder`. It may `seek` those."""
         options, lineup = self._options, self._lineup
         self.inputs[experiment.ORIGINAL_FILE] = zipped(ours.files)
         if lineup.routes:
             self.inputs |= lineup.insisting().to_files()
         if theirs:
             self.inputs[experiment.CANDIDATE_FILE] = zipped(theirs.files)
-        if tests := [folder.inside(Path(path), named("tests")) for path in options.tests]:
-            self.inputs[experiment.TESTS_FILE] = zipped(folders.tests_of(folder, tests, ours))
+        if options.tests and options.no_tests:
+            raise UsageError(f"Give {named('tests')} or {named('no_tests')}, not both.")
+        if (tests := [folder.inside(Path(p), named("tests")) for p in options.tests]) or seeks:
+            found = Tests(folder, tests, [ours, *filter(None, [theirs])], files, vetted)
+            if tests := found.files:
+                self.inputs[experiment.TESTS_FILE] = zipped(found.gathered())
         python = options.python if options.sandbox == "nebius" else _interpreter(options.python)
         self.settings = experiment.Settings.model_validate(
             dict(options, files=files, functions=options.function, python=python, tests=tests)

@@ -211,6 +211,7 @@ class Trial:
         target, steps = fuzzer.subject.target, [pin.steps for pin in pins]
         old, new = (side.about(target) for side in fuzzer.sides)
         ours, theirs = (side.units[target] for side in fuzzer.sides)
+        yield from fuzzer.subject.seeds.doubts
         yield from interface.changes(target.name, old, new)
         unfilled = interface.unfilled(old, steps)
         for units, places in zip((ours, theirs), fuzzer.changed, strict=True):

@@ -1,4 +1,4 @@
-"""Rewrite code to report as it runs: where it goes, what its statements get, and its calls."""
+"""Rewrite code to report as it runs: where it goes, and what its statements get."""
 
 import ast
 import difflib
@@ -7,7 +7,6 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from trueplumb.refactor.guest.hooks import (
-    CALLED,
     CALLS,
     ENTERS,
     LEFT,
@@ -19,12 +18,11 @@ from trueplumb.refactor.guest.hooks import (
 )
 from trueplumb.refactor.source import syntax
 from trueplumb.refactor.source.program import Program
-from trueplumb.refactor.source.syntax import Function, is_docstring, lines_of, members_of
+from trueplumb.refactor.source.syntax import Function, is_docstring, lines_of
 from trueplumb.refactor.source.units import Unit
 
 _BLOCKS = ("body", "orelse", "finalbody", "handlers", "cases")
 _UNMARKED = ("annotation", "returns", "pattern", "type_params")
-_ACCESSORS = {"property", "cached_property", "setter", "deleter"}
 _MARKS = re.compile(rf"{MARK}\((\d+)\)")
 
 
@@ -151,28 +149,6 @@ def touched(
     same = {place for place in same - under if place.names.isdisjoint(names)}
     ours, theirs = ([place for place in own if place not in same] for own in (before, after))
     return (ours, theirs) if ours or theirs else ([*before], [*after])
-
-
-def reporting_calls(program: Program, file: str) -> str:
-    """Return a file's text, in which each function and public method reports its arguments."""
-    tree = ast.parse(program.source(file))
-    for top, node in [(own, part) for own in syntax.definitions(tree) for part in members_of(own)]:
-        if not isinstance(node, Function):
-            continue
-        marks = {ast.unparse(own).rpartition(".")[2] for own in node.decorator_list}
-        args, name, receiver = node.args, node.name, "None"
-        passed = [arg.arg for arg in (*args.posonlyargs, *args.args)]
-        if node is not top:
-            if (name[0] == "_" and name != "__init__") or marks & _ACCESSORS:
-                continue
-            first = passed.pop(0) if passed and "staticmethod" not in marks else "None"
-            name, receiver = f"{top.name}.{name}", "None" if "classmethod" in marks else first
-        passed += [f"*{args.vararg.arg}"] if args.vararg else []
-        passed += [f"{arg.arg}={arg.arg}" for arg in args.kwonlyargs]
-        passed += [f"**{args.kwarg.arg}"] if args.kwarg else []
-        call = f"{CALLED}({program.module(file)!r}, {name!r}, {', '.join([receiver, *passed])})"
-        node.body.insert(is_docstring(node.body[0]), ast.parse(call).body[0])
-    return ast.unparse(tree)
 
 
 def _hook(name: str, number: int, *args: ast.expr) -> ast.expr:
