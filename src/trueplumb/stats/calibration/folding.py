@@ -30,7 +30,7 @@ class Noise(NamedTuple):
 
 def folded_in(ece: float, margin: float, noise: Noise, alpha: float) -> float:
     """Return how much of a bound's margin is not needed against a true ECE of this size."""
-    if noise.errors**2 <= noise.variance or margin <= 0:
+    if noise.errors**2 <= max(noise.variance, 0) or margin <= 0:
         return 0.0
     z = max((ece - _MARGIN_USED * margin - _ROWS_USED * noise.row) / noise.errors, _LEAST_Z)
     gain = math.sqrt(2 / math.pi) * math.exp(-z * z / 2) - z * math.erfc(z / math.sqrt(2))

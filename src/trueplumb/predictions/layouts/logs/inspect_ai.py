@@ -116,7 +116,10 @@ class Inspect(Log):
         self.metric = self.metric_among(grades, marking, bare if bare in scores else wanted)
 
     def _reported(self) -> dict[str, float]:
-        scores = getter("results.scores")(self.header) or []
+        scores = getter("results.scores")(self.header)
+        scores = (
+            [own for own in scores if isinstance(own, dict)] if isinstance(scores, list) else []
+        )
         accuracy = getter("metrics.accuracy.value")
         found = [(str(score.get("name")), grade_of(accuracy(score))) for score in scores]
         return {name: value for name, value in reversed(found) if value is not None}
