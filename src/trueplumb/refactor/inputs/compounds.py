@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from trueplumb.refactor.inputs.values import Draw, Kind, Value, cuts
+from trueplumb.refactor.inputs.values import Draw, Kind, Value, cuts, nodes, replaced
 
 Parts = tuple[Value, ...]
 
@@ -74,13 +74,14 @@ class Many(Kind):
 
     compound = True
 
-    def __init__(self, item: Kind, form: str = "list") -> None:
+    def __init__(self, item: Kind, form: str = "list", lengths: Sequence[int] = ()) -> None:
+        self._lengths = lengths
         self._item, self._form, self.name = item, form, f"{form}[{item.name}]"
 
     def draw(self, draw: Draw) -> Parts:
         """Draw a few items, or about as many as one of the code's constants."""
-        length = draw.pick(_LENGTHS[: 9 if draw.depth else None])
-        if not draw.depth and draw.size >= 1 and draw.most > 300 and draw.chance(0.05):
+        length = draw.pick(self._lengths or _LENGTHS[: 9 if draw.depth else None])
+        if not (draw.depth or self._lengths) and draw.size >= 1 and draw.most > 300 and draw.chance(0.05):
             lengths = [round(n) for n in draw.pool.numbers if 3 < n <= 300] or [12, 20, 40]
             length = draw.pick(lengths) + draw.between(-1, 1)
         draw.depth += 1
@@ -109,23 +110,27 @@ class Many(Kind):
             kind, twin = draw.pick(data)
             twin = kind.nudge(twin, draw) if draw.chance(0.6) else twin
             return (*data[:at], Value(kind, twin), *data[at:])
-        if roll < 0.8:
+        if roll < 0.8 and len(data) > min(self._lengths, default=0):
             return (*data[: max(at - 1, 0)], *data[at:])
         moved = (data[::-1], _sorted(data), data[at:] + data[:at], (data * 2)[:300])
         return tuple(draw.pick(moved))
 
     def simpler(self, data: Parts) -> Iterator[Parts]:
         """Yield it with ever fewer items cut out."""
-        yield from cuts(data)
+        yield from (own for own in cuts(data) if len(own) >= min(self._lengths, default=0))
 
 
 class Slot(NamedTuple):
-    """An argument or a field. It is written after its `label`, which is empty if it has none."""
+    """An argument or a field. It is written after its `label`, which is empty if it has none.
+
+    An argument by position that may be `named` is, once one before it is left out.
+    """
 
     name: str
     label: str
     kind: Kind
     optional: bool = False
+    named: bool = False
 
 
 class Slots(Fixed):
@@ -136,23 +141,36 @@ class Slots(Fixed):
         self.listing = ", ".join(f"{slot.name}: {slot.kind.name}" for slot in slots)
         kinds = [Either([s.kind, s.kind, ABSENT]) if s.optional else s.kind for s in slots]
         super().__init__("", kinds, name or f"{{{self.listing}}}")
+        self._aligns = sum(own.kind.name.count("Series") + own.kind.name.count("array") for own in slots) > 1
+
+    def draw(self, draw: Draw) -> Parts:
+        """Where many may be left out, a call often gives only a few of them."""
+        parts = super().draw(draw)
+        if sum(slot.optional for slot in self._slots) > 2 and draw.chance(0.5):
+            return tuple(self._absent(at) if slot.optional and draw.chance(0.7) else parts[at] for at, slot in enumerate(self._slots))
+        return parts
 
     def write(self, data: Parts) -> str:
-        """Write it. Once an argument by position is left out, so are those after it."""
+        """Write it. Once an argument by position is left out, those after it need their names."""
         written, ended = [], False
+        data = _aligned(Value(self, data)).data if self._aligns else data
         for slot, value in zip(self._slots, data, strict=True):
             text = str(value)
             ended |= not text and not slot.label
             if text and (slot.label or not ended):
                 written.append(slot.label + text)
+            elif text and slot.named:
+                written.append(f"{slot.name}={text}")
         return (self._head + ", ".join(written)).removesuffix(", ") + self._tail
 
     def simpler(self, data: Parts) -> Iterator[Parts]:
         """Yield it without each optional slot."""
         for at, slot in enumerate(self._slots):
             if slot.optional:
-                absent = Value(self._parts[at], (Value(ABSENT, ""),))
-                yield (*data[:at], absent, *data[at + 1 :])
+                yield (*data[:at], self._absent(at), *data[at + 1 :])
+
+    def _absent(self, at: int) -> Value:
+        return Value(self._parts[at], (Value(ABSENT, ""),))
 
 
 class Script(Kind):
@@ -194,6 +212,16 @@ class Script(Kind):
 
 ABSENT = OneOf([""])
 OPENINGS = ("see(", "see.new(", "see.until(")
+
+
+def _aligned(call: Value) -> Value:
+    """Cut a call's series to one length, and give them one index, as columns of a table have."""
+    parts = nodes(call)
+    columns = {path: node.data for path, node in parts if node.kind.is_aligned}
+    indexes = {path: node.data for path, node in parts if node.kind.is_shared}
+    length = min(map(len, columns.values()), default=0)
+    changes = {path: data[:length] for path, data in columns.items()}
+    return replaced(call, changes | dict.fromkeys(indexes, next(iter(indexes.values()), None)))
 
 
 def _sorted(items: Sequence[Value]) -> Parts:

@@ -1,77 +1,123 @@
 """From annotations and from use, to the kinds that a function's inputs are drawn from."""
 
-from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+import keyword
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from functools import partial
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 from trueplumb.refactor.inputs import texts
-from trueplumb.refactor.inputs.compounds import Either, Fixed, Many, OneOf, Slot, Slots
+from trueplumb.refactor.inputs.compounds import ABSENT, Either, Fixed, Many, OneOf, Parts, Slot, Slots
+from trueplumb.refactor.inputs.evidence import singular, words_of
 from trueplumb.refactor.inputs.inference import Uses
+from trueplumb.refactor.inputs.libraries import models, standard
+from trueplumb.refactor.inputs.libraries.registry import MAKERS
+from trueplumb.refactor.inputs.ranks import may_be_fractional, ranked, tested_for
 from trueplumb.refactor.inputs.scalars import Date, Duration, Exact, Float, Int, Moment
-from trueplumb.refactor.inputs.uses import Use, singular, suggested, words_of
+from trueplumb.refactor.inputs.shapes import UNKNOWN as UNKNOWN
+from trueplumb.refactor.inputs.shapes import Shape as Shape
+from trueplumb.refactor.inputs.shapes import UnbuildableError as UnbuildableError
+from trueplumb.refactor.inputs.uses import Use
 from trueplumb.refactor.inputs.values import Kind
 
-Shape = Mapping[str, Any]
 # How a number with no annotation is drawn. "stray" draws what the code was not meant for.
 Manner = Literal["whole", "fractional", "stray"]
 
-UNKNOWN: Shape = {"is": "unknown"}
 _NONE, _BOOL = OneOf(["None"]), OneOf(["False", "True"], "bool")
 _LEFT_OUT = OneOf([""], "left out")
-_SCALARS = ("number", "str", "date", "datetime", "timedelta", "Decimal", "bool", "callable")
 _MANY = ("list", "tuple", "set", "frozenset", "deque", "sequence", "iterable", "iterator")
-_FUNCTIONS = {
-    "bool": ["lambda *a: len(str(a)) % 2 == 0", "lambda *a: True", "lambda *a: False"],
-    "str": ["lambda *a: str(a)[1:4]", "lambda *a: ''"],
-    "int": ["lambda *a: len(str(a)) % 3", "lambda *a: 0"],
-    "unknown": ["lambda a=0, *_: a", "lambda *a: len(str(a)) % 3", "lambda *a: None"],
-}
-_COUNTED = {"cent", "day", "year", "month", "week", "hour", "minute", "second", "byte", "seat"}
 _DEEPEST, _MOST_NESTED = 5, 2
-
-
-class UnbuildableError(Exception):
-    """No value of a type can be made. The argument names the type."""
 
 
 class Guesser:
     """Makes kinds. Where it must guess, it takes the likeliest type that `choices` does not skip.
 
-    `doubts` counts the other types that each guess could have been.
+    `module` is as `guest.reflection` describes it. `doubts` counts the other types that each guess
+    could have been, and `frames` are the uses of the data frames that a call takes.
     """
 
-    def __init__(
-        self, uses: Uses, members: Mapping[str, Shape], manner: Manner, choices: Mapping[Use, int]
-    ) -> None:
-        self._uses, self.members, self._manner, self._choices = uses, members, manner, choices
+    def __init__(self, uses: Uses, module: Shape, manner: Manner, choices: Mapping[Use, int]):
+        self.uses, self._manner, self._choices = uses, manner, choices
+        self.members: Mapping[str, Shape] = module.get("members", {})
+        self.interfaces: Mapping[str, Shape] = module.get("interfaces", {})
         self.doubts: dict[Use, int] = {}
+        self.frames: list[Use] = []
         self._made: dict[tuple[Use, str, int], Kind] = {}
         self._open: list[Use] = []
+        self._nesting: list[object] = []
 
     def call(self, head: str, function: str, parameters: Sequence[Shape], name: str = "") -> Slots:
         """Return the kind of a call, written after `head`."""
-        slots, owner = [], function.removesuffix(".__init__")
-        for at, own in enumerate(p for p in parameters if p["form"] != "keywords"):
-            use = self._uses.of(function, at if own["form"] == "plain" else own["name"])
-            if not use.names and owner != function:
-                use = self._uses.attribute(owner, own["name"])
-            use.names.append(own["name"])
-            try:
-                kind = self.kind(own["shape"], use.part("item") if own["form"] == "many" else use)
-            except UnbuildableError:
-                if not own["optional"] and own["form"] != "many":
-                    raise
-                kind = _LEFT_OUT
-            kind = _LEFT_OUT if own["optional"] and own["name"].startswith("_") else kind
-            label = f"{own['name']}=" if own["form"] == "keyword" else ""
-            kind = Many(kind, "bare") if own["form"] == "many" else kind
-            slots.append(Slot(own["name"], label, kind, own["optional"]))
+        owner, uses = function.removesuffix(".__init__"), []
+        for at, own in enumerate(parameters):
+            place = {"plain": at, "keywords": "**"}.get(own["form"], own["name"])
+            use = self.uses.of(function, place)
+            if not use.names and owner != function and own["form"] != "keywords":
+                use = self.uses.attribute(owner, own.get("field", own["name"]))
+            uses.append(use.called(own["name"]))
+        # A frame says which other parameters name its columns, so it is made first.
+        frames = {use: own["shape"] for use, own in zip(uses, parameters, strict=True) if self._is_frame(own["shape"], use)}
+        self.frames = [*frames] or self.frames
+        for use, shape in frames.items():
+            self.kind(shape, use)
+        is_public = not any(own[:1] == "_" and own != "__init__" for own in function.split("."))
+        slots = list[Slot]()
+        for use, own in zip(uses, parameters, strict=True):
+            if own["form"] == "keywords":
+                slots += self._keywords(own["shape"], use, {p["name"] for p in parameters if p is not own})
+            else:
+                slots.append(self._slot(own, use)._replace(named=is_public and own["named"]))
         return Slots(head, slots, ")", name)
+
+    def _slot(self, parameter: Shape, use: Use) -> Slot:
+        name, form, is_optional = parameter["name"], parameter["form"], parameter["optional"]
+        try:
+            kind = self.kind(parameter["shape"], use.part("item") if form == "many" else use)
+        except UnbuildableError:
+            if not is_optional and form != "many":
+                raise
+            kind = _LEFT_OUT
+        kind = _LEFT_OUT if is_optional and name.startswith("_") else kind
+        if form == "keyword" and not _is_word(name):
+            return Slot(name, "**", _Keyed(name, kind), is_optional)
+        label = f"{name}=" if form == "keyword" else ""
+        return Slot(name, label, Many(kind, "bare") if form == "many" else kind, is_optional)
+
+    def _keywords(self, shape: Shape, use: Use, taken: set[str]) -> Iterator[Slot]:
+        """Yield the keys that `**kwargs` is read for or handed on to, and any if it takes any."""
+        read = [*use.named("field"), *sorted(own for own in use.optional if isinstance(own, str))]
+        stated = shape.get("fields") or dict.fromkeys(map(str, read), shape)
+        for key in (key for key in stated if _is_word(key) and key not in taken):
+            with suppress(UnbuildableError):
+                yield Slot(key, f"{key}=", self.kind(stated[key], use.part(("field", key)).called(key)), True)
+        is_open = use.parts.keys() & {"key", "value", "item"} or "handed on" in use.flags
+        if (is_open or (use.scopes and not stated)) and "fields" not in shape:
+            met = [own for own in use.part("key").constants if isinstance(own, str)]
+            for key in dict.fromkeys(own for own in (*met[:6], "b", "a") if _is_word(own)):
+                if key not in taken and key not in stated:
+                    kind = self.kind(shape, use.part("value"))
+                    yield Slot(key, f"{key}=", Either([kind, ABSENT]), True)
+
+    def _is_frame(self, shape: Shape, use: Use) -> bool:
+        return (ranked(use)[0] if shape["is"] == "unknown" else shape["is"]) == "DataFrame"
+
+    @contextmanager
+    def nested(self, what: object) -> Iterator[int]:
+        """Make the parts of something, and say how many of its like it lies in, or is too deep."""
+        self._nesting.append(what)
+        try:
+            yield self._nesting.count(what) - 1 + 2 * (len(self._nesting) > _DEEPEST)
+        finally:
+            self._nesting.pop()
+
+    def text(self, use: Use) -> Kind:
+        """Return the kind of a text, in the forms that the code parses it in."""
+        return _text(use.root)
 
     def kind(self, shape: Shape, use: Use) -> Kind:
         """Return the kind of one value. Its annotation decides, as far as that goes."""
+        if shape["is"] == "given":
+            return cast(Kind, shape["kind"])
         use, is_guessed = use.root, shape["is"] == "unknown"
         nested = self._open.count(use) if is_guessed else 0
         if (key := (use, repr(shape), nested)) in self._made:
@@ -80,10 +126,10 @@ class Guesser:
             return _leaf(use)
         outer, self._open = self._open, [*self._open, use] if is_guessed else self._open
         try:
-            kind = self._guessed(use) if is_guessed else self._stated(shape, use)
+            kind = self._guessed(use) if is_guessed else self.stated(shape, use)
         finally:
             self._open = outer
-        if nested and _tested_for(use):
+        if nested and tested_for(use):
             kind = Either([kind, *[_leaf(use)] * 2])
         if self._manner == "stray" and not kind.compound:
             kind = Either([kind] * 7 + [_NONE])
@@ -93,7 +139,8 @@ class Guesser:
         deep = self._open.count(use) > _MOST_NESTED or len(self._open) > _DEEPEST
         return deep and shape["is"] == "unknown"
 
-    def _stated(self, shape: Shape, use: Use) -> Kind:
+    def stated(self, shape: Shape, use: Use) -> Kind:
+        """Return the kind of a value of a known form."""
         form, inner = shape["is"], [*shape.get("of", ()), UNKNOWN, UNKNOWN]
         if form in ("dict", "Counter", "OrderedDict"):
             values = {"is": "int"} if form == "Counter" else inner[1]
@@ -107,11 +154,12 @@ class Guesser:
         if form == "record":
             return self._record(shape["fields"], shape["optional"], use)
         if form == "made":
-            name = shape["name"]
-            return self.call(f"{shape['callee']}(", f"{name}.__init__", shape["parameters"], name)
+            return self._instance(shape, use)
+        if form in ("bounded", "lax"):
+            return models.validated(shape, self.kind(inner[0], use))
         if form == "union":
             kinds = []
-            for member in shape["of"]:
+            for member in [own for own in shape["of"] if own["is"] != "beyond"] or shape["of"]:
                 with suppress(UnbuildableError):
                     kind = self.kind(member, use)
                     kinds += [kind] * (1 if kind is _NONE else 3)
@@ -119,11 +167,19 @@ class Guesser:
                 return Either(kinds)
         if form == "one_of" and shape["sources"]:
             return OneOf(shape["sources"])
-        if form == "callable" and (inner[0]["is"] == "None" or use.votes["called for effect"]):
-            return OneOf(["lambda *a, **k: print(*a, *k.items())"], "function")
-        if form == "callable":
-            return OneOf(_FUNCTIONS.get(inner[0]["is"], _FUNCTIONS["unknown"]), "function")
-        return self._scalar(form, use, shape)
+        form = "foreign" if form == "beyond" else form
+        return MAKERS[form](self, shape, use) if form in MAKERS else self._scalar(form, use, shape)
+
+    def _instance(self, shape: Shape, use: Use) -> Kind:
+        """A constructor that takes any keywords is given the attributes that are read afterwards."""
+        name, parameters = shape["name"], shape["parameters"]
+        if any(own["form"] == "keywords" for own in parameters):
+            keywords = self.uses.of(f"{name}.__init__", "**")
+            for key, part in () if keywords.named("field") else use.named("attribute").items():
+                keywords.part(("field", key)).same(part)
+        for key, part in use.named("attribute").items():
+            self.uses.attribute(name, str(key)).constants += part.constants
+        return self.call(f"{shape['callee']}(", f"{name}.__init__", parameters, name)
 
     def _scalar(self, form: str, use: Use, shape: Shape) -> Kind:
         constants = (c for own in (use, *use.around()) for c in own.constants)
@@ -138,14 +194,14 @@ class Guesser:
             "float": lambda: Float(numbers, extreme=extreme),
             "Decimal": lambda: Exact(numbers),
             "Fraction": lambda: Fixed("Fraction({}, {})", fraction, "Fraction"),
-            "str": lambda: _file(use, "{}") if use.votes["file"] else _text(use),
-            "path": lambda: _file(use, "Path({})"),
+            "str": lambda: self._named(use, "{}"),
+            "path": lambda: self._named(use, "Path({})"),
             "bytes": lambda: Fixed("{}.encode()", [_text(use)], "bytes"),
             "UUID": lambda: Fixed("UUID(int=abs({}))", [Int()], "UUID"),
             "bool": lambda: _BOOL,
             "None": lambda: _NONE,
             "date": Date,
-            "datetime": Moment,
+            "datetime": lambda: _moment(use),
             "time": lambda: Moment(dated=False),
             "timedelta": Duration,
         }
@@ -153,12 +209,23 @@ class Guesser:
             raise UnbuildableError(shape.get("name", "a type that holds itself"))
         return makers[form]()
 
+    def _named(self, use: Use, template: str) -> Kind:
+        """Return the kind of a text or a path, which may name a database, a file or a column."""
+        if opened := use.parts.get(("content", "database")):
+            return Fixed(template, [self.stated({"is": "database file"}, opened.root)])
+        if use.votes["file"] or template != "{}":
+            return Fixed(template.format("see.file({})"), [standard.file_text(self, use)], "a file")
+        if "column" in use.flags:
+            return OneOf([repr(own) for own in use.constants if isinstance(own, str)], "str")
+        decoded = standard.content(self, use)
+        return Either([*[decoded] * 5, _text(use)]) if decoded else _text(use)
+
     def _many(self, form: str, shape: Shape, use: Use) -> Kind:
         item = use.part("item")
         for part in (use.parts.get("value"), *use.named("field").values()):
             item = item.same(part) if part else item
         item.names += [singular(name) for name in use.names[:1]]
-        is_endless = item.parts and not _tested_for(item) and self._is_too_deep(shape, item)
+        is_endless = item.parts and not tested_for(item) and self._is_too_deep(shape, item)
         if is_endless or shape["is"] == "beyond":
             return OneOf(["[]"])
         kind = self.kind(shape, item)
@@ -188,97 +255,67 @@ class Guesser:
         return Slots("{", slots, "}")
 
     def _guessed(self, use: Use) -> Kind:
-        ranked = _ranked(use)
-        self.doubts[use] = len(ranked)
-        forms = [ranked[self._choices.get(use, 0) % len(ranked)]]
-        forms += _tested_for(use)
+        if shape := self._annotated(use):
+            return self.stated(shape, use)
+        likely = ranked(use)
+        self.doubts[use] = len(likely)
+        forms = [likely[self._choices.get(use, 0) % len(likely)]]
+        forms += tested_for(use)
         kinds = [self._of_form(form, use) for form in dict.fromkeys(forms)]
         if use.votes["None"] >= 2:
             kinds = [*kinds * 4, _NONE]
         return Either(kinds) if kinds[1:] else kinds[0]
 
     def _of_form(self, form: str, use: Use) -> Kind:
-        if form == "object":
-            return self._object(use)
         if form == "row":
             width = 1 + max((at for at in use.named("field") if isinstance(at, int)), default=1)
-            return self._stated({"is": "row", "of": [UNKNOWN] * min(max(width, 2), 12)}, use)
+            return self.stated({"is": "row", "of": [UNKNOWN] * min(max(width, 2), 12)}, use)
         if form == "number":
-            form = "float" if self._manner == "fractional" and _may_be_fractional(use) else "int"
-        return self._stated({"is": form, "guessed": True}, use)
+            form = "float" if self._manner == "fractional" and may_be_fractional(use) else "int"
+        return self.stated({"is": form, "guessed": True}, use)
 
-    def _object(self, use: Use) -> Kind:
-        wanted = use.named("attribute")
-        for about in self.members.values():
-            if "members" in about and {*about["members"], *about["fields"]} >= wanted.keys():
-                with suppress(UnbuildableError):
-                    return self.kind(about["shape"], use)
-        slots = [Slot(str(n), f"{n}=", self.kind(UNKNOWN, own)) for n, own in wanted.items()]
-        return Slots("SimpleNamespace(", slots, ")")
-
-
-def _ranked(use: Use) -> list[str]:
-    """Return the types that a value may have, the likeliest first."""
-    votes, fields, parts = use.votes, use.named("field"), use.parts
-    score: dict[str, float] = Counter({"number": 0.2, "str": 0.1})  # type: ignore[assignment]
-    for kind in (*_SCALARS, "bytes", "list", "dict", "set", "row"):
-        score[kind] += votes[kind]
-    score["number"] += max(votes["int"], votes["float"], votes["bits"] / 2, votes["ordered"] / 4)
-    score["Decimal"] += 5 * any(own.votes["Decimal"] for own in use.around())
-    score["datetime"] += score["date"] * bool(votes["datetime"])
-    if {*+Counter(votes)} <= {"tested", "None", "absent"} and not parts:
-        score["bool"] += 0.9 * votes["tested"]
-    name, item = next(iter(use.names), ""), parts.get("item", Use()).root
-    last = (words_of(name) or [""])[-1]
-    plural = singular(last) != last and singular(last) not in _COUNTED
-    if hint := suggested(name):
-        score["number" if hint in ("int", "float") else hint] += 0.5 if plural else 1
-    if parts.keys() & {"item", "value"} or votes["sliced"]:
-        letters = item.votes["character"] or {"ch", "c", "char", "letter"} & {*item.names}
-        compound = item.parts or max(item.votes["number"], item.votes["int"]) or plural
-        score["str"] += 0 if compound and not letters else 4 if letters else 2.2
-        score["list"] += 3 - (hint == "str" and not plural)
-        score["number"] -= 3
-    if "key" in parts:
-        key = parts["key"].root
-        by_place = max(key.votes["int"], key.votes["number"]) and not votes["dict"]
-        score["list" if by_place else "dict"] += 4
-    if any(isinstance(key, str) for key in fields):
-        score["dict"] += 8
-    elif fields:
-        score["row" if "item" not in parts and not plural else "list"] += 2
-        score["list"] += 1
-    score["list"] += 0.7 * plural + 0.3 * bool(votes["searched"])
-    score["str"] += votes["searched"] / 2 + 3 * (votes["str"] >= 3)
-    score["dict"] += 2 * (votes["dict"] >= 3)
-    score["set"] += votes["bits"] / 3
-    score["object"] += 6 * bool(use.named("attribute"))
-    ranked = sorted((kind for kind in score if score[kind] > 0), key=lambda kind: -score[kind])
-    return [("iterable" if kind == "list" and votes["iterable"] else kind) for kind in ranked[:4]]
+    def _annotated(self, use: Use) -> Shape | None:
+        """Return the class that a value is annotated with, where it is passed on."""
+        for function, name in use.stated:
+            owner, _, method = function.partition(".")
+            about = self.members.get(owner, {})
+            about = about if method in ("", "__init__") else about.get("members", {}).get(method, {})
+            for own in about.get("parameters", ()):
+                if own["name"] == name and own["shape"]["is"] in ("made", "one_of", *MAKERS):
+                    return cast(Shape, own["shape"])
+        return None
 
 
-def _tested_for(use: Use) -> list[str]:
-    """Return the types that the code tests a value for."""
-    return [form for form in ("int", "float", "str", "list", "dict") if use.votes[f"may be {form}"]]
+class _Keyed(Fixed):
+    """An argument whose name is no identifier. One that is left out is written as nothing."""
+
+    def __init__(self, key: str, kind: Kind) -> None:
+        super().__init__("", [kind], kind.name)
+        self._key = key
+
+    def write(self, data: Parts) -> str:
+        return f"{{{self._key!r}: {text}}}" if (text := str(data[0])) else ""
+
+
+def _is_word(name: str) -> bool:
+    return name.isidentifier() and not keyword.iskeyword(name)
+
+
+def _moment(use: Use) -> Kind:
+    """A time has a zone now and then, if the code looks for one."""
+    if not any(own.words & {"tzinfo", "astimezone", "utc", "UTC"} for own in use.scopes):
+        return Moment()
+    zoned = Fixed("{}.replace(tzinfo={})", [Moment(), OneOf(standard.ZONES)], "datetime")
+    return Either([Moment(), zoned])
 
 
 def _leaf(use: Use) -> Kind:
     """Return what ends a value that holds its own kind, such as a tree."""
     may_be_none = use.votes["None"] >= 2 or (use.parts and use.votes["tested"])
     ends: list[Kind] = [_NONE] if may_be_none else []
-    if _tested_for(use) or not ends:
+    if tested_for(use) or not ends:
         ends += [Int(), Int(), *([_text(use)] if use.votes["may be str"] else [])]
     return Either(ends)
-
-
-def _may_be_fractional(use: Use) -> bool:
-    """A float counts as intended only on some evidence, and none against."""
-    hint = next(filter(None, map(suggested, use.names[:3])), None)
-    if use.votes["int"] > use.votes["float"] or (hint == "int" and use.votes["float"] < 3):
-        return False
-    if any(own.votes["int"] >= 2.5 for own in use.around()) and not use.votes["float"]:
-        return False
-    return hint == "float" or any(own.votes["float"] for own in (use, *use.around()))
 
 
 def _text(use: Use, depth: int = 0) -> Kind:
@@ -293,8 +330,3 @@ def _text(use: Use, depth: int = 0) -> Kind:
         parts = [_text(part, depth + 1) for part in uses]
         styles.append(partial(texts.joined, separator, parts))
     return texts.Text([c for c in use.constants if isinstance(c, str)], styles)
-
-
-def _file(use: Use, template: str) -> Kind:
-    content = texts.Text((), [partial(texts.joined, "\n", [_text(use)])])
-    return Fixed(template.format("see.file({})"), [content], "a file")

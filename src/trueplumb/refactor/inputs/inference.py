@@ -7,27 +7,40 @@ from collections import ChainMap, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, pairwise
 
-from trueplumb.refactor.inputs import uses as evidence
+from trueplumb.refactor.inputs import evidence
+from trueplumb.refactor.inputs.calls import awaited_in, collaborators_in, discarded_in
+from trueplumb.refactor.inputs.evidence import read_docstring, tested
+from trueplumb.refactor.inputs.functions import Functions
 from trueplumb.refactor.inputs.literals import call_of
-from trueplumb.refactor.inputs.uses import Use, read_docstring, tested
-from trueplumb.refactor.source.syntax import Function, members_of
+from trueplumb.refactor.inputs.scopes import Module, Scope, with_callees
+from trueplumb.refactor.inputs.uses import Call, Use
+from trueplumb.refactor.source.program import Program
+from trueplumb.refactor.source.syntax import Definition, Function
 
 _ANNOTATIONS = ("int", "float", "str", "bool", "date", "datetime", "Decimal", "list", "dict", "set")
+_OF_MAPPINGS = ("get", "pop", "setdefault", "items", "keys", "values")
 
 
 class Uses:
-    """The uses of every parameter, by function and by position, over all versions of a module.
+    """The uses of every parameter, by function and by position, over all versions of a file.
 
-    Only the first, the original, can show that None or a second type is intended.
+    Only the first, the original, can show that None or a second type is intended. The program's
+    other files are walked as far as this one calls into them.
     """
 
-    def __init__(self, trees: Sequence[ast.Module]) -> None:
-        self._parameters: dict[tuple[str, int | str], Use] = defaultdict(Use)
-        self._walks = [_Walk(tree, self, original=not at) for at, tree in enumerate(trees)]
+    def __init__(self, programs: Sequence[Program], file: str) -> None:
+        self.parameters: dict[tuple[str, int | str], Use] = defaultdict(Use)
+        modules = [Module(own, file, original=not at) for at, own in enumerate(programs)]
+        self.module, self._walks = modules[0], [_Walk(own, self) for own in modules]
 
     def of(self, function: str, place: int | str) -> Use:
-        """Return the use of a parameter: by its position after any `self`, or else by its name."""
-        return self._parameters[function, place].root
+        """Return the use of a parameter: by its position after any `self`, or else by its name.
+
+        That of `**kwargs` is "**".
+        """
+        for walk in self._walks:
+            walk.need(function)
+        return self.parameters[function, place].root
 
     def attribute(self, owner: str, name: str) -> Use:
         """Return the use of an attribute of the original's class."""
@@ -40,23 +53,35 @@ class Uses:
 
 
 class _Walk:
-    def __init__(self, tree: ast.Module, uses: Uses, *, original: bool) -> None:
-        self._uses, self._names, self._original = uses, ChainMap[str, Use](), original
+    def __init__(self, module: Module, uses: Uses) -> None:
+        self._uses, self._names, self._original = uses, ChainMap[str, Use](), module.original
         self.instances: dict[str, Use] = defaultdict(Use)
         self._results: dict[str, Use] = defaultdict(Use)
-        self._functions: dict[str, Function] = {}
-        self._current = ""
+        self._functions, self._current = Functions(module), ""
+        self._scope: Scope | None = None
         self._sums: list[tuple[Use, ...]] = []
-        for node in tree.body:
-            owner = f"{node.name}." if isinstance(node, ast.ClassDef) else ""
-            functions = (own for own in members_of(node) if isinstance(own, Function))
-            self._functions |= {owner + own.name: own for own in functions}
-        self._block([node for node in tree.body if not isinstance(node, Function | ast.ClassDef)])
-        for name, function in self._functions.items():
-            self._function(name, function)
-        for holder in (tree, *tree.body, *self._functions.values()):
-            if isinstance(holder, ast.Module | ast.ClassDef | Function):
+        self._faults: list[str] = []
+        self._awaited, self._discarded = set[ast.expr](), set[ast.expr]()
+        self._collaborators: set[tuple[str, str]] = set()
+        self._block([node for node in module.tree.body if not isinstance(node, Definition)])
+        self._walk()
+        for holder in (module.tree, *ast.walk(module.tree)):
+            if isinstance(holder, ast.Module | Definition):
                 self._block(_examples_in(ast.get_docstring(holder) or ""))
+
+    def need(self, function: str) -> None:
+        """Walk a function or a class of another file, and what a class inherits."""
+        self._functions.need(function.partition(".")[0])
+        self._walk()
+
+    def _walk(self) -> None:
+        while waiting := self._functions.taken():
+            for name, scope in waiting.items():
+                self._collaborators |= {_within(name, own) for own in collaborators_in(scope)}
+                self._awaited.update(awaited_in(scope))
+                self._discarded.update(discarded_in(scope))
+            for name in waiting:
+                self._function(name)
         # A sum may only later turn out to hold a text, and then each of its parts is one.
         while texts := [s for s in self._sums if any(use.root.votes["str"] >= 3 for use in s)]:
             self._sums = [own for own in self._sums if own not in texts]
@@ -64,11 +89,27 @@ class _Walk:
                 use.vote("str", 3)
 
     def called(self, name: str, args: Sequence[ast.expr], keywords: Sequence[ast.keyword]) -> Use:
-        known = self._parameters(name) if name in self._functions else {}
+        scope = self._functions.scopes.get(name)
+        known = self._parameters(name) if scope else {}
+        others = self._uses.parameters[name, "**"]
         passed = [*zip(known.values(), args, strict=False)]
-        passed += [(known[word.arg], word.value) for word in keywords if word.arg in known]
+        for word in (word for word in keywords if word.arg):
+            passed.append((known.get(str(word.arg)) or others.part(("field", word.arg)), word.value))
+            others.root.optional.add(word.arg if word.arg not in known else None)
         for use, node in passed:
             use.same(self._given(node))
+        for mapping in (self.value(word.value) for word in keywords if scope and not word.arg):
+            given = {*[*known][: len(args)], *(word.arg for word in keywords)}
+            for key, is_optional in self._functions.keywords(name).items():
+                if key in known and key not in given:
+                    mapping.vote("dict", 3).part(("field", key)).same(known[key])
+                    mapping.root.optional.add(key if is_optional else None)
+            if scope and scope.node.args.kwarg:
+                mapping.same(others)
+        if scope and self._scope:
+            self._scope.callees[scope] = None
+            for callee in with_callees([scope]) if self._faults else ():
+                callee.faults += self._faults
         return self._results[name].root
 
     def _given(self, node: ast.expr | None) -> Use:
@@ -80,11 +121,11 @@ class _Walk:
             case ast.Constant(value):
                 return evidence.of_constant(value)
             case ast.Name(name):
-                return self._names.get(name, Use()).root
+                return self._named(self._names.get(name, Use()))
             case ast.Attribute(owner, name):
-                return self._attribute(self.value(owner), name)
+                return self._named(self._attribute(self.value(owner), name))
             case ast.Subscript(owner, key):
-                return self._subscript(self.value(owner), key)
+                return self._subscript(self.value(owner).flag("held"), key)
             case ast.Call():
                 return self._call(node)
             case ast.Compare(left, operators, rights):
@@ -113,9 +154,14 @@ class _Walk:
                 return Use("str")
             case ast.Starred(value):
                 return self.value(value).part("item")
-            case ast.Await():
-                return Use()
+            case ast.Await(value):
+                return self.value(value)
         return self._collection(node)
+
+    def _named(self, use: Use) -> Use:
+        if self._scope:
+            use.root.scopes[self._scope] = None
+        return use.root
 
     def _combined(self, left: Use, operator: ast.operator, right: Use) -> Use:
         made = evidence.arithmetic(left, operator, right)
@@ -145,7 +191,7 @@ class _Walk:
             case ast.ListComp() | ast.SetComp() | ast.GeneratorExp() | ast.DictComp():
                 self._names = self._names.new_child()
                 for loop in node.generators:
-                    self._bind(loop.target, self.value(loop.iter).part("item"))
+                    self._bind(loop.target, self.value(loop.iter).flag("held").part("item"))
                     for test in loop.ifs:
                         tested(self.value(test))
                 if isinstance(node, ast.DictComp):
@@ -160,17 +206,20 @@ class _Walk:
         return made.root
 
     def _parameters(self, name: str) -> dict[str, Use]:
-        function = self._functions[name]
+        function, every = self._functions.scopes[name].node, self._uses.parameters
         static = any(ast.unparse(own) == "staticmethod" for own in function.decorator_list)
         placed = [*function.args.posonlyargs, *function.args.args]["." in name and not static :]
-        by_name = {arg.arg: self._uses.of(name, at) for at, arg in enumerate(placed)}
+        by_name = {arg.arg: every[name, at].root for at, arg in enumerate(placed)}
         others = (*function.args.kwonlyargs, function.args.vararg)
-        return by_name | {arg.arg: self._uses.of(name, arg.arg) for arg in others if arg}
+        return by_name | {arg.arg: every[name, arg.arg].root for arg in others if arg}
 
-    def _function(self, name: str, function: Function) -> None:
-        parameters, args = self._parameters(name), function.args
-        outer, self._current = self._current, name
+    def _function(self, name: str) -> None:
+        scope = self._functions.scopes[name]
+        parameters, function, args = self._parameters(name), scope.node, scope.node.args
+        outer, self._current, self._scope = (self._current, self._scope), name, scope
         self._names = self._names.new_child({**parameters})
+        if args.kwarg:
+            self._names[args.kwarg.arg] = self._uses.parameters[name, "**"].vote("dict", 4)
         placed = [*args.posonlyargs, *args.args]
         if placed and placed[0].arg not in parameters:
             self._names[placed[0].arg] = self.instances[name.partition(".")[0]]
@@ -178,12 +227,13 @@ class _Walk:
         for arg, default in (*defaults, *zip(args.kwonlyargs, args.kw_defaults, strict=True)):
             self._names[arg.arg].same(self._given(default))
         for arg in (*placed, *args.kwonlyargs):
-            self._names[arg.arg].called(arg.arg)
+            stated = self._names[arg.arg].called(arg.arg).stated
+            stated += [(name, arg.arg)] if arg.annotation and self._original else []
             if (hint := ast.unparse(arg.annotation or ast.Name("")).split("[")[0]) in _ANNOTATIONS:
                 self._names[arg.arg].vote(hint, 4)
         read_docstring(ast.get_docstring(function) or "", parameters)
         self._block(function.body)
-        self._names, self._current = self._names.parents, outer
+        self._names, (self._current, self._scope) = self._names.parents, outer
 
     def _block(self, statements: Iterable[ast.AST]) -> None:
         for node in statements:
@@ -197,20 +247,26 @@ class _Walk:
                 case ast.AugAssign(target, operator, value):
                     use = self.value(target)
                     use.near.append(self._combined(use, operator, self.value(value)))
-                case ast.For(target, source, body, other):
-                    self._bind(target, self.value(source).part("item"))
-                    self._block([*body, *other])
+                case ast.For() | ast.AsyncFor():
+                    source = self.value(node.iter).flag("held")
+                    self._bind(node.target, source.flag(type(node).__name__).part("item"))
+                    self._block([*node.body, *node.orelse])
+                case ast.withitem(context, target):
+                    use = self.value(context).flag("entered")
+                    if target:
+                        self._bind(target, use)
+                case ast.Try(body, handlers, other, last) if self._scope:
+                    outer, self._faults = self._faults, self._faults + self._scope.module.faults(node)
+                    self._block(body)
+                    self._faults = outer
+                    self._block([*handlers, *other, *last])
                 case ast.If(test, body, other) | ast.While(test, body, other):
                     tested(self.value(test))
                     self._block([*body, *other])
                 case ast.Return(value) if not _is_none(value):
                     self._results[self._current].same(self.value(value))
                 case ast.FunctionDef() | ast.AsyncFunctionDef():
-                    self._functions = self._functions | {node.name: node}
-                    self._function(node.name, node)
-                case ast.Expr(ast.Call(ast.Name() | ast.Attribute(ast.Name("self"))) as call):
-                    self.value(call)
-                    self.value(call.func).vote("called for effect")
+                    self._function(self._functions.inner(node, self._scope))
                 case ast.expr():
                     self.value(node)
                 case _:
@@ -235,6 +291,8 @@ class _Walk:
         return use.root
 
     def _attribute(self, owner: Use, name: str) -> Use:
+        if self._original:
+            owner.flag(f".{name}")
         if name in evidence.ATTRIBUTES and all(
             owner is not o.root for o in self.instances.values()
         ):
@@ -256,6 +314,8 @@ class _Walk:
 
     def _compare(self, operator: ast.cmpop, left: ast.expr, right: ast.expr) -> None:
         first, second = self.value(left), self.value(right)
+        if isinstance(operator, ast.In | ast.NotIn):
+            second.flag("held")
         if _is_none(right):
             first.vote("None", 2 * (self._original and not first.votes["absent"]))
         elif not isinstance(operator, ast.In | ast.NotIn):
@@ -276,17 +336,13 @@ class _Walk:
         name = function.attr if isinstance(function, ast.Attribute) else ast.unparse(function)
         if isinstance(function, ast.Attribute):
             owner = self.value(function.value)
-            for kind, instance in self.instances.items():
-                if instance.root is owner and f"{kind}.{name}" in self._functions:
-                    return self.called(f"{kind}.{name}", node.args, node.keywords)
-        elif name in self._functions and name not in self._names:
-            return self.called(name, node.args, node.keywords)
-        elif f"{name}.__init__" in self._functions:
-            self.called(f"{name}.__init__", node.args, node.keywords)
-            return self.instances[name].root
-        elif name in self._names:
-            self._names[name].vote("callable", 4)
-        elif name == "isinstance" and not self._original:
+        kind = next((kind for kind, own in self.instances.items() if own.root is owner), None)
+        is_variable = isinstance(function, ast.Name) and name in self._names
+        if not is_variable and (callee := self._functions.callee(node, self._current, kind)):
+            result = self.called(callee, node.args, node.keywords)
+            is_made = callee.endswith(".__init__") and name != "__init__"
+            return self.instances[callee.partition(".")[0]].root if is_made else result
+        if name == "isinstance" and not self._original:
             return Use("bool")
         arguments = (*node.args, *(word.value for word in node.keywords))
         lambdas = [own for own in arguments if isinstance(own, ast.Lambda)]
@@ -299,11 +355,36 @@ class _Walk:
             self.value(callback.body)
             self._names = self._names.parents
         named = [self.value(k.value) for k in node.keywords if k.arg and k.value not in lambdas]
-        result = evidence.call_of_method(owner, name, args, node) if owner else None
-        result = result or evidence.call_of_function(name, args, named, node)
-        if result is None and owner:
-            owner.part(("attribute", name)).vote("callable")
-        return (result or Use()).root
+        for word in (word for word in node.keywords if not word.arg):
+            self.value(word.value).flag("handed on")
+        if kind is not None or is_variable or isinstance(function, ast.Subscript):
+            return self._noted(self.value(function).vote("callable", 4), "__call__", node, args)
+        if not isinstance(function, ast.Attribute) or not owner:
+            return (evidence.call_of_function(name, args, named, node) or Use()).root
+        is_plain = _within(self._current, ast.unparse(function.value)) not in self._collaborators
+        result = None
+        if is_plain or name in _OF_MAPPINGS:
+            result = evidence.call_of_method(owner, name, args, node)
+        start = next(own.id for own in (*ast.walk(function), ast.Name("")) if isinstance(own, ast.Name))
+        is_local = any(start in own for own in self._names.maps[:-1])
+        if not is_local or name in evidence.SEARCHES:
+            result = result or evidence.call_of_function(name, args, named, node)
+        for arg in args[:1] if start in ("np", "numpy") else ():
+            arg.flag(f"numpy.{name}")
+        return self._noted(owner, name, node, args, result)
+
+    def _noted(
+        self, owner: Use, name: str, node: ast.Call, args: list[Use], reply: Use | None = None
+    ) -> Use:
+        reply, how = reply or Use(), (node in self._awaited, node in self._discarded)
+        if self._scope:
+            owner.root.calls.append(Call(name, node, args, reply, self._scope, self._faults, *how))
+        return reply.root
+
+
+def _within(function: str, expression: str) -> tuple[str, str]:
+    """An attribute of `self` is the same throughout a class."""
+    return function.partition(".")[0] if expression.startswith("self.") else function, expression
 
 
 def _examples_in(docstring: str) -> Iterator[ast.stmt]:

@@ -47,9 +47,11 @@ class Int(Kind):
             number = int(draw.pick((0, 0, 1, 1, 2, 2, 3, 3, 4, 5, 6, 7, 8, 9, 10, -1)))
         elif roll < 0.68:
             number = round(_from_constants(self._met, draw)) + draw.pick((0, 0, 0, 1, -1))
-        elif roll < 0.96 or draw.size < 1:
+        elif roll < 0.92 or draw.size < 1:
             number = int(10 ** (draw.rng.random() * draw.pick((2, 2, 3, 4, 5, 7)) * draw.size))
             number -= number % draw.pick((1, 1, 1, 5, 10, 50)) if number > 50 else 0
+        elif roll < 0.97:
+            number = _near_a_power(draw)
         else:
             number = draw.pick(_HUGE) + draw.between(-2, 9)
         number = number if abs(number) <= draw.most else draw.between(0, int(draw.most))
@@ -92,7 +94,9 @@ class Float(Kind):
             return float(draw.pick(_AWKWARD))
         if roll < 0.18 and self._extreme and draw.size >= 1 and draw.most > 1e6:
             return float(draw.pick(_EXTREME))
-        if roll < 0.45:
+        if roll < 0.22 and draw.size >= 1:
+            number: float = _near_a_power(draw)
+        elif roll < 0.45:
             number = _from_constants(self._met, draw) + draw.pick((0, 0, 0, 0.01, -0.01, 0.5, -1))
             number = round(number, 9)
         elif roll < 0.6:
@@ -167,6 +171,12 @@ class Exact(Kind):
 
 def _text(number: float) -> str:
     return f"{number + 0.0:.6f}".rstrip("0").removesuffix(".")
+
+
+def _near_a_power(draw: Draw) -> int:
+    """Return a number at which a unit or a count of digits changes, or one beside it."""
+    base = draw.pick((10, 2, 1_000, 1_024, *(round(n) for n in draw.pool.numbers[:9] if n >= 2)))
+    return int(base ** draw.between(1, max(int(math.log(1e18, base)), 1)) + draw.pick((-1, -1, 0, 1)))
 
 
 def _from_constants(met: Sequence[float], draw: Draw) -> float:

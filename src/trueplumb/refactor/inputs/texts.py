@@ -1,6 +1,8 @@
 """Texts: words, the code's own strings, what it parses, and the characters that upset it."""
 
+import csv
 import importlib
+import io
 import re
 import string
 import warnings
@@ -29,16 +31,19 @@ _CLASSES = {"DIGIT": "0123456789" * 2 + "\u0663", "SPACE": "    \t\n\xa0", "WORD
 
 
 class Text(Kind):
-    """`met` are the strings that it is compared with, and `styles` the forms it is parsed in."""
+    """`met` are the strings that it is compared with, and `styles` the forms it is parsed in.
+
+    It is nearly `always` in one of those, if so asked.
+    """
 
     name = family = "str"
 
-    def __init__(self, met: Sequence[str] = (), styles: Sequence[Style] = ()) -> None:
-        self._met, self._styles = met, styles
+    def __init__(self, met: Sequence[str] = (), styles: Sequence[Style] = (), *, always: bool = False) -> None:
+        self._met, self._styles, self._share = [*met], styles, 1 if always else 0.65
 
     def draw(self, draw: Draw) -> str:
         """Draw a text that the code expects, or one that is nearly so, or any."""
-        if self._styles and draw.chance(0.65):
+        if self._styles and draw.chance(self._share):
             text: str = draw.pick(self._styles)(draw)
         elif self._met and draw.chance(0.6):
             text = draw.pick(self._met)
@@ -84,6 +89,19 @@ def joined(separator: str | None, parts: Sequence[Kind], draw: Draw) -> str:
     return between.join(draw.value(part).data for part in parts)
 
 
+def tabled(header: Sequence[str], cells: Sequence[Kind], draw: Draw) -> str:
+    """Draw the text of a CSV file."""
+    text = io.StringIO()
+    rows = [[draw.value(cell).data for cell in cells] for _ in range(draw.between(0, 4))]
+    csv.writer(text, lineterminator="\n").writerows([header, *rows] if header else rows)
+    return text.getvalue()
+
+
+def matching(pattern: str, draw: Draw) -> str:
+    """Draw a text that is likely to match a regular expression."""
+    return _matching(_parsed(pattern), draw)
+
+
 def numeral(draw: Draw) -> str:
     """Draw the text of a number."""
     roll = draw.rng.random()
@@ -108,7 +126,7 @@ def _any(draw: Draw) -> str:
     if roll < 0.05:
         return ""
     if pool.patterns and draw.chance(0.35):
-        return _matching(_parsed(draw.pick(pool.patterns)), draw)
+        return matching(draw.pick(pool.patterns), draw)
     if roll < 0.4:
         return _token(draw)
     if roll < 0.75:

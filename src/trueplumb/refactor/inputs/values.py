@@ -33,19 +33,24 @@ class Pool(NamedTuple):
 
 
 class Draw:
-    """The source of chance. No number is drawn above `most`, which falls if the code is slow."""
+    """The source of chance. No number is drawn above `most`, which falls if the code is slow.
+
+    `shared` has what the values of one probe agree on, such as the length of its series.
+    """
 
     def __init__(self, seed: int | str, pool: Pool) -> None:
         self.rng, self.pool = random.Random(seed), pool  # noqa: S311
         self.most: float = 10**20
         self.size, self.depth = 1.0, 0
         self._ties = 0.0
+        self.shared: dict[str, Any] = {}
         self._earlier: dict[object, list[Any]] = defaultdict(list)
 
     def begin(self, around: Sequence[Value] = ()) -> None:
         """Start on another probe, or on a change to the one that holds these values."""
         self._ties = self.pick((0.0, 0.1, 0.3, 0.3, 0.6))
         self._earlier.clear()
+        self.shared.clear()
         for value in around:
             self._remember(value)
 
@@ -86,10 +91,13 @@ class Draw:
 
 
 class Kind:
-    """A type of input. Kinds of one `family` can share their data, which fill the `template`."""
+    """A type of input. Kinds of one `family` can share their data, which fill the `template`.
+
+    In one call, those that are `is_aligned` have one length, and those that are `is_shared` one value.
+    """
 
     name, family, template = "anything", "", "{!r}"
-    compound = False
+    compound = is_aligned = is_shared = False
 
     def draw(self, draw: Draw) -> Any:
         """Return new data."""

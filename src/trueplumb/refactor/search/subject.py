@@ -43,7 +43,7 @@ class Subject:
             self.problem = "it is not there, or cannot be called, once its module is imported"
         else:
             programs = filter(None, (setup.experiment.original, setup.experiment.rewrite))
-            self._uses = Uses([program.tree(target.file) for program in programs])
+            self._uses = Uses([*programs], target.file)
             for call in calls:
                 self._uses.add_call(target.name, call.steps[0])
             try:
@@ -80,7 +80,7 @@ class Subject:
         self.scripts = whole.kinds + (wider.kinds if wider.signatures != whole.signatures else [])
 
     def _scripts(self, manner: Manner, choices: Mapping[Use, int]) -> Scripts:
-        guesser = Guesser(self._uses, self._members, manner, choices)
+        guesser = Guesser(self._uses, self.original.imports[self.target.module], manner, choices)
         return Scripts(self.target.name, guesser, self.state)
 
     def _fit(self, choices: Mapping[Use, int]) -> float:

@@ -1,0 +1,126 @@
+"""Files, and the other objects of the standard library that functions are often passed."""
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+from trueplumb.refactor.inputs import texts
+from trueplumb.refactor.inputs.compounds import Either, Fixed, OneOf, Slot, Slots
+from trueplumb.refactor.inputs.scalars import Float, Int
+from trueplumb.refactor.inputs.scopes import is_named
+from trueplumb.refactor.inputs.shapes import UNKNOWN, Shape
+from trueplumb.refactor.inputs.uses import Use
+from trueplumb.refactor.inputs.values import Kind
+
+if TYPE_CHECKING:
+    from trueplumb.refactor.inputs.guesser import Guesser
+
+_OF_FILES = {"read", "readline", "readlines", "write", "writelines", "seek", "tell", "flush"}
+_OF_PATHS = {"read_text", "write_text", "read_bytes", "write_bytes", "is_file", "is_dir", "suffix"}
+_OF_PATHS |= {"stem", "with_suffix", "iterdir", "rglob", "mkdir", "as_posix", "relative_to"}
+_ALSO_OF_PATHS = {"name", "parent", "exists", "open", "resolve", "unlink", "parts", "glob", "stat"}
+_LOGGING = {"debug", "info", "warning", "warn", "error", "exception", "critical", "log"}
+_OF_CHANCE = {"random", "randint", "randrange", "choice", "choices", "shuffle", "sample", "uniform"}
+_OF_MATCHES = {"group", "groups", "groupdict", "span", "start", "end"}
+ZONES = ["timezone.utc", "timezone(timedelta(hours=-5))", "timezone(timedelta(minutes=330))"]
+_ERRORS = ["ValueError('a')", "KeyError('a')", "OSError(2, 'a')", "RuntimeError()"]
+_URLS = ["https://example.com", "http://a:b@Example.org:80/x/y.html?q=1&q=2#z", "/x/?q=", ""]
+_ADDRESSES = ["10.0.0.1", "127.0.0.1", "8.8.8.8", "192.168.1.255", "0.0.0.0"]  # noqa: S104 - inputs
+_SEED = OneOf("0123")
+
+
+def scores(use: Use) -> dict[str, float]:
+    """Tell these by having all the members that are used."""
+    members = {*map(str, use.named("attribute")), *(call.name for call in use.calls)}
+    is_awaited = any(call.is_awaited for call in use.calls)
+    is_file = members & _OF_FILES and members <= {*_OF_FILES, "close", "name", "closed"}
+    is_read_by_key = any(call.name == "read" and call.node.args and not call.args[0].root.votes["number"] and not any(is_named(n, "size n length") for n in call.args[0].root.names) for call in use.calls)
+    is_text = all(len(call.args) == 1 and not call.args[0].root.named("field") for call in use.calls if call.name == "write")
+    fits = {
+        "open file": (is_file and is_text and not is_awaited and not is_read_by_key) or use.votes["open file"],
+        "path": members & _OF_PATHS and members <= _OF_PATHS | _ALSO_OF_PATHS,
+        "Logger": members and members <= _LOGGING and any(is_named(n, "log logger") for n in use.names),
+        "Random": members and members <= _OF_CHANCE,
+        "Match": members & {"group", "groups", "groupdict"} and members <= _OF_MATCHES,
+    }
+    return {form: 19 for form, fit in fits.items() if fit}
+
+
+def content(guesser: "Guesser", use: Use) -> Kind | None:
+    """Return the text of JSON or CSV with what the code reads of it, if it reads a value so."""
+    sources = [use.root, *(own.root for own in [use.root.parts.get(("content", "file"))] if own)]
+    sources += [c.reply.root for own in sources for c in own.calls if c.name in ("read", "read_text", "open")]
+    for source in sources:
+        if decoded := source.parts.get(("content", "json")):
+            kind = guesser.kind(UNKNOWN, decoded)
+            return Fixed("load('json').dumps({})", [kind], "str")
+        if rows := source.parts.get(("content", "csv")):
+            fields = rows.part("item").named("field")
+            names = [key for key in fields if isinstance(key, str)]
+            width = 1 + max((key for key in fields if isinstance(key, int)), default=1)
+            cells = [guesser.text(fields.get(key, Use())) for key in names or range(min(width, 12))]
+            return texts.Text((), [partial(texts.tabled, names, cells)], always=True)
+    return None
+
+
+def file_text(guesser: "Guesser", use: Use) -> Kind:
+    """Return the kind of a file's text: what the code decodes, or else lines."""
+    opened = use.root.parts.get(("content", "file"), use)
+    lines = texts.Text((), [partial(texts.joined, "\n", [guesser.text(opened.part("item"))])])
+    decoded = content(guesser, use)
+    return Either([*[decoded] * 7, lines]) if decoded else lines
+
+
+def _open_file(guesser: "Guesser", shape: Shape, use: Use) -> Kind:
+    names = {call.name for call in use.calls}
+    is_binary = shape.get("binary") or any(
+        (call.name == "write" and any(arg.root.votes["bytes"] for arg in call.args))
+        or any(own.name in ("decode", "hex") for own in call.reply.root.calls)
+        or call.reply.root.votes["bytes"]
+        for call in use.calls
+    )
+    is_output = names & {"write", "writelines"} and not names & {"read", "readline", "readlines"}
+    text = OneOf(["''"]) if is_output else file_text(guesser, use)
+    return Fixed("open_file({}.encode())" if is_binary else "open_file({})", [text], "an open file")
+
+
+def _namespace(guesser: "Guesser", _: Shape, use: Use) -> Kind:
+    slots = [Slot(str(n), f"{n}=", guesser.kind(UNKNOWN, own)) for n, own in use.named("attribute").items()]
+    return Slots("load('argparse').Namespace(", slots, ")", "Namespace")
+
+
+def _error(guesser: "Guesser", shape: Shape, use: Use) -> Kind:
+    if shape["name"] in ("Exception", "BaseException"):
+        return OneOf(_ERRORS, "Exception")
+    return Fixed(f"{shape['name']}({{}})", [guesser.text(use)], shape["name"])
+
+
+def _plain(guesser: "Guesser", shape: Shape, use: Use) -> Kind:
+    """Make what one expression can."""
+    text, form = guesser.text(use), shape["is"]
+    patterns = OneOf([repr(own) for own in (r"\w+", r"(\d+)", "a|b", "(?i)^(.)(.*)$", r"\s*")])
+    templates: dict[str, tuple[str, list[Kind]]] = {
+        "Logger": ("load('logging').getLogger('given')", []),
+        "Random": ("load('random').Random({})", [_SEED]),
+        "Generator": ("load('numpy.random').default_rng({})", [_SEED]),
+        "RandomState": ("load('numpy.random').RandomState({})", [_SEED]),
+        "Pattern": ("load('re').compile({})", [patterns]),
+        "Match": ("load('re').match('(?s)(.?)(.?)(.*)', {})", [text]),
+        "tzinfo": ("{}", [OneOf(ZONES)]),
+        "ZoneInfo": ("load('zoneinfo').ZoneInfo({})", [OneOf(["'UTC'", "'Europe/London'"])]),
+        "ParseResult": ("load('urllib.parse').urlparse({})", [texts.Text(_URLS)]),
+        "SplitResult": ("load('urllib.parse').urlsplit({})", [texts.Text(_URLS)]),
+        "IPv4Address": ("load('ipaddress').ip_address({})", [OneOf([*map(repr, _ADDRESSES)])]),
+        "bytearray": ("bytearray({}.encode())", [text]),
+        "memoryview": ("memoryview({}.encode())", [text]),
+        "range": ("range({}, {})", [OneOf("0012"), OneOf("01359")]),
+        "slice": ("slice({}, {})", [Either([Int(), OneOf(["None"])])] * 2),
+        "complex": ("complex({}, {})", [Float(), Float()]),
+        "type": ("{}", [OneOf(["int", "str", "list", "dict", "float"])]),
+    }
+    return Fixed(*templates[form], form)
+
+
+_PLAIN = "Logger Random Generator RandomState Pattern Match tzinfo ZoneInfo ParseResult SplitResult "
+_PLAIN += "IPv4Address bytearray memoryview range slice complex type"
+MAKERS = {"open file": _open_file, "Namespace": _namespace, "error": _error}
+MAKERS |= dict.fromkeys(_PLAIN.split(), _plain)

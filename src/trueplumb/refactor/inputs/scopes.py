@@ -1,0 +1,151 @@
+"""The code around a value: the functions that hold it, and what their files import and define."""
+
+import ast
+import builtins
+import contextlib
+import re
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+
+from trueplumb.errors import InputError
+from trueplumb.refactor.source.program import Program, is_examined
+from trueplumb.refactor.source.syntax import Definition, Function
+
+# Plain data raises these too, so a handler for one may not be meant for a call.
+_OF_DATA = ("KeyError", "IndexError", "LookupError", "ValueError", "TypeError", "AttributeError")
+_OF_DATA += ("ZeroDivisionError", "StopIteration", "UnicodeDecodeError", "JSONDecodeError")
+_ANY_FAULT = "RuntimeError"
+
+
+class Module:
+    """A file of one version of the program."""
+
+    def __init__(self, program: Program, file: str, *, original: bool) -> None:
+        self.program, self.file, self.original = program, file, original
+        self.tree, self.name = program.tree(file), program.module(file)
+        self.defined = {own.name: own for own in self.tree.body if isinstance(own, Definition)}
+        self._found: dict[tuple[str, str], tuple[Module, Definition] | None] = {}
+
+    @cached_property
+    def imports(self) -> dict[str, tuple[str, str]]:
+        """The module that each imported name comes from, and its name there if it is a member."""
+        package = self.name if self.file.endswith("__init__.py") else self.name.rpartition(".")[0]
+        found = {}
+        for node in ast.walk(self.tree):
+            if isinstance(node, ast.Import):
+                for alias in node.names:
+                    top = alias.name.partition(".")[0]
+                    found[alias.asname or top] = alias.name if alias.asname else top, ""
+            elif isinstance(node, ast.ImportFrom):
+                base = package.rsplit(".", node.level - 1)[0] if node.level else ""
+                home = ".".join(filter(None, (base, node.module)))
+                found |= {alias.asname or alias.name: (home, alias.name) for alias in node.names}
+        return found
+
+    @cached_property
+    def packages(self) -> set[str]:
+        """The top-level packages that it imports."""
+        return {home.partition(".")[0] for home, _ in self.imports.values()}
+
+    def find(self, name: str, home: str) -> "tuple[Module, Definition] | None":
+        """Find a definition in the program's module `home`, or else in the package of that name."""
+        if (name, home) not in self._found:
+            self._found[name, home] = next(self._defining(name, home), None) if name else None
+        return self._found[name, home]
+
+    def _defining(self, name: str, home: str) -> "Iterator[tuple[Module, Definition]]":
+        program, head = self.program, re.compile(rf"(def|class) {name}\b".encode())
+        for file in sorted(program.files, key=len) if home.partition(".")[0] in self._tops else ():
+            if is_examined(file) and head.search(program.files[file]):
+                with contextlib.suppress(InputError):
+                    other = Module(program, file, original=self.original)
+                    if f"{other.name}.".startswith(f"{home}.") and name in other.defined:
+                        yield other, other.defined[name]
+
+    @cached_property
+    def _tops(self) -> set[str]:
+        return self.program.tops()
+
+    def faults(self, node: ast.Try) -> list[str]:
+        """Return the exceptions that a `try` expects of its calls, as a probe names them."""
+        risky = [n for own in node.body for n in ast.walk(own) if isinstance(n, ast.Call | ast.Subscript)]
+        kinds = [own.type or ast.Name("Exception") for own in node.handlers]
+        kinds = [k for own in kinds for k in (own.elts if isinstance(own, ast.Tuple) else [own])]
+        faults = [_ANY_FAULT] if node.finalbody else []
+        for text in map(ast.unparse, kinds):
+            head, dot, rest = text.partition(".")
+            if text.endswith(_OF_DATA) and (len(risky) > 1 or not self.original):
+                continue
+            if text in ("Exception", "BaseException"):
+                faults.append(_ANY_FAULT)
+            elif head in self.imports:
+                home, member = self.imports[head]
+                faults.append(f"load({home!r}){'.' * bool(member)}{member}{dot}{rest}")
+            elif head in self.defined or head.isupper():
+                faults.append(f"load({self.name!r}).{text}")
+            elif hasattr(builtins, text):
+                faults.append(text)
+        return faults
+
+
+class Scope:
+    """A function of a `module`. `faults` are those that its callers expect of it."""
+
+    def __init__(self, node: Function, module: Module) -> None:
+        self.node, self.module = node, module
+        self.callees: dict[Scope, None] = {}
+        self.faults: list[str] = []
+
+    @cached_property
+    def nodes(self) -> list[ast.AST]:
+        """Its nodes, and those of the module's constants that it names."""
+        nodes = [own for part in self.node.body for own in ast.walk(part)]
+        names = {own.id for own in nodes if isinstance(own, ast.Name)}
+        constants = (value for name, value in _assigned(self.module.tree.body) if name in names)
+        return nodes + [own for value in constants for own in ast.walk(value)]
+
+    @cached_property
+    def words(self) -> set[str]:
+        """The names, attributes and keywords in it."""
+        fields = ("id", "attr", "arg")
+        return {word for own in self.nodes for f in fields if (word := getattr(own, f, None))}
+
+    @cached_property
+    def _values(self) -> dict[str, ast.expr]:
+        return dict(_assigned([*self.module.tree.body, *self.nodes]))
+
+    def texts(self, node: ast.AST | None, depth: int = 0) -> list[str]:
+        """Return the texts that a literal holds, or a name that is given one."""
+        match node:
+            case ast.Constant(str(text)):
+                return [text]
+            case ast.List(items) | ast.Tuple(items) | ast.Set(items) | ast.Dict(items):
+                return [text for item in items for text in self.texts(item, depth)]
+            case ast.Name(name) if depth < 3:
+                return self.texts(self._values.get(name), depth + 1)
+        return []
+
+
+def with_callees(scopes: Iterable[Scope]) -> list[Scope]:
+    """Return some scopes, and all that they call."""
+    every = [*dict.fromkeys(scopes)]
+    for scope in every:
+        every += [own for own in scope.callees if own not in every]
+    return every
+
+
+def is_named(name: str, words: str) -> bool:
+    """Say whether the last word of a name is one of these."""
+    return re.search(rf"(?i)(^|_)({words.replace(' ', '|')})\d*$", name) is not None
+
+
+def _assigned(nodes: Iterable[ast.AST]) -> Iterator[tuple[str, ast.expr]]:
+    for node in nodes:
+        match node:
+            case (
+                ast.Assign([ast.Name(name)], value)
+                | ast.AnnAssign(ast.Name(name), value=ast.expr() as value)
+                | ast.For(ast.Name(name), value)
+                | ast.comprehension(ast.Name(name), value)
+            ):
+                yield name, value
