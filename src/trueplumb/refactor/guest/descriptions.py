@@ -278,8 +278,9 @@ def _settings(collection: Any) -> list[str]:
 
 
 def is_frozen(kind: type) -> bool:
-    """Say whether a class is a frozen dataclass."""
-    return getattr(getattr(kind, "__dataclass_params__", None), "frozen", False)
+    """Say whether a class is a frozen dataclass, or one that attrs has frozen."""
+    by_attrs = getattr(kind.__setattr__, "__name__", "") == "_frozen_setattrs"
+    return by_attrs or getattr(getattr(kind, "__dataclass_params__", None), "frozen", False)
 
 
 def exception_name(error: BaseException) -> str:

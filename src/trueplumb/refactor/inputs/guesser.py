@@ -7,10 +7,19 @@ from functools import partial
 from typing import Any, Literal, cast
 
 from trueplumb.refactor.inputs import texts
-from trueplumb.refactor.inputs.compounds import ABSENT, Either, Fixed, Many, OneOf, Parts, Slot, Slots
+from trueplumb.refactor.inputs.compounds import (
+    ABSENT,
+    Either,
+    Fixed,
+    Many,
+    OneOf,
+    Parts,
+    Slot,
+    Slots,
+)
 from trueplumb.refactor.inputs.evidence import singular, words_of
 from trueplumb.refactor.inputs.inference import Uses
-from trueplumb.refactor.inputs.libraries import models, standard
+from trueplumb.refactor.inputs.libraries import fakes, models, standard
 from trueplumb.refactor.inputs.libraries.registry import MAKERS
 from trueplumb.refactor.inputs.ranks import may_be_fractional, ranked, tested_for
 from trueplumb.refactor.inputs.scalars import Date, Duration, Exact, Float, Int, Moment
@@ -56,15 +65,23 @@ class Guesser:
                 use = self.uses.attribute(owner, own.get("field", own["name"]))
             uses.append(use.called(own["name"]))
         # A frame says which other parameters name its columns, so it is made first.
-        frames = {use: own["shape"] for use, own in zip(uses, parameters, strict=True) if self._is_frame(own["shape"], use)}
+        frames = {
+            use: own["shape"]
+            for use, own in zip(uses, parameters, strict=True)
+            if self._is_frame(own["shape"], use)
+        }
         self.frames = [*frames] or self.frames
         for use, shape in frames.items():
             self.kind(shape, use)
         is_public = not any(own[:1] == "_" and own != "__init__" for own in function.split("."))
         slots = list[Slot]()
+        if head == f"see.new(m.{owner}, " and (abstract := self.members[owner].get("abstract")):
+            head, slots = "see.new(", [Slot("", "", fakes.subclass(self, owner, abstract))]
         for use, own in zip(uses, parameters, strict=True):
             if own["form"] == "keywords":
-                slots += self._keywords(own["shape"], use, {p["name"] for p in parameters if p is not own})
+                slots += self._keywords(
+                    own["shape"], use, {p["name"] for p in parameters if p is not own}
+                )
             else:
                 slots.append(self._slot(own, use)._replace(named=is_public and own["named"]))
         return Slots(head, slots, ")", name)
@@ -89,7 +106,12 @@ class Guesser:
         stated = shape.get("fields") or dict.fromkeys(map(str, read), shape)
         for key in (key for key in stated if _is_word(key) and key not in taken):
             with suppress(UnbuildableError):
-                yield Slot(key, f"{key}=", self.kind(stated[key], use.part(("field", key)).called(key)), True)
+                yield Slot(
+                    key,
+                    f"{key}=",
+                    self.kind(stated[key], use.part(("field", key)).called(key)),
+                    True,
+                )
         is_open = use.parts.keys() & {"key", "value", "item"} or "handed on" in use.flags
         if (is_open or (use.scopes and not stated)) and "fields" not in shape:
             met = [own for own in use.part("key").constants if isinstance(own, str)]
@@ -279,7 +301,9 @@ class Guesser:
         for function, name in use.stated:
             owner, _, method = function.partition(".")
             about = self.members.get(owner, {})
-            about = about if method in ("", "__init__") else about.get("members", {}).get(method, {})
+            about = (
+                about if method in ("", "__init__") else about.get("members", {}).get(method, {})
+            )
             for own in about.get("parameters", ()):
                 if own["name"] == name and own["shape"]["is"] in ("made", "one_of", *MAKERS):
                     return cast(Shape, own["shape"])

@@ -15,7 +15,7 @@ from trueplumb.refactor.inputs.literals import call_of
 from trueplumb.refactor.inputs.scopes import Module, Scope, with_callees
 from trueplumb.refactor.inputs.uses import Call, Use
 from trueplumb.refactor.source.program import Program
-from trueplumb.refactor.source.syntax import Definition, Function
+from trueplumb.refactor.source.syntax import Definition
 
 _ANNOTATIONS = ("int", "float", "str", "bool", "date", "datetime", "Decimal", "list", "dict", "set")
 _OF_MAPPINGS = ("get", "pop", "setdefault", "items", "keys", "values")
@@ -45,6 +45,10 @@ class Uses:
     def attribute(self, owner: str, name: str) -> Use:
         """Return the use of an attribute of the original's class."""
         return self._walks[0].instances[owner].part(("attribute", name))
+
+    def result(self, function: str) -> Use:
+        """Return the use of what a function of the original returns."""
+        return self._walks[0].called(function, [], [])
 
     def add_call(self, target: str, step: str) -> None:
         """Take a recorded step's arguments as evidence."""
@@ -94,7 +98,9 @@ class _Walk:
         others = self._uses.parameters[name, "**"]
         passed = [*zip(known.values(), args, strict=False)]
         for word in (word for word in keywords if word.arg):
-            passed.append((known.get(str(word.arg)) or others.part(("field", word.arg)), word.value))
+            passed.append(
+                (known.get(str(word.arg)) or others.part(("field", word.arg)), word.value)
+            )
             others.root.optional.add(word.arg if word.arg not in known else None)
         for use, node in passed:
             use.same(self._given(node))
@@ -256,7 +262,10 @@ class _Walk:
                     if target:
                         self._bind(target, use)
                 case ast.Try(body, handlers, other, last) if self._scope:
-                    outer, self._faults = self._faults, self._faults + self._scope.module.faults(node)
+                    outer, self._faults = (
+                        self._faults,
+                        self._faults + self._scope.module.faults(node),
+                    )
                     self._block(body)
                     self._faults = outer
                     self._block([*handlers, *other, *last])
@@ -365,7 +374,9 @@ class _Walk:
         result = None
         if is_plain or name in _OF_MAPPINGS:
             result = evidence.call_of_method(owner, name, args, node)
-        start = next(own.id for own in (*ast.walk(function), ast.Name("")) if isinstance(own, ast.Name))
+        start = next(
+            own.id for own in (*ast.walk(function), ast.Name("")) if isinstance(own, ast.Name)
+        )
         is_local = any(start in own for own in self._names.maps[:-1])
         if not is_local or name in evidence.SEARCHES:
             result = result or evidence.call_of_function(name, args, named, node)

@@ -67,12 +67,20 @@ def awaited(method: _Replies) -> _Replies:
 
 def raises(kind: type[BaseException]) -> _Fault:
     """Make a reply that is an exception."""
-    return _Fault(kind)
+    return _Fault(kind[0] if isinstance(kind, tuple) else kind)
 
 
 def callback(name: str, method: _Replies) -> Callable[..., Any]:
     """Make a function whose calls are noted."""
-    return _Role(_unique(name), None, {}).function("", method._replace(is_command=True))
+    return _Role(_unique(name), None, {}).function("", method)
+
+
+def subclass(base: type, /, **members: Any) -> type:
+    """Make a class in which these stand for the abstract members of another."""
+    methods = {key: own for key, own in members.items() if type(own) is _Replies}
+    role = _Role(_unique("self"), base, methods)
+    space = members | {key: staticmethod(role.function(key, methods[key])) for key in methods}
+    return type(base)(base.__name__, (base,), space | {"__module__": base.__module__})  # type: ignore[no-any-return, misc]
 
 
 class _Role:

@@ -88,7 +88,9 @@ def _members(guesser: "Guesser", spec: Shape, use: Use) -> Iterator[Slot]:
             yield Slot(name, f"{name}=", _method(guesser, name, [], about))
     if "held" in use.flags or use.votes["sized"]:
         is_keyed = "key" in use.parts or any(isinstance(key, str) for key in use.named("field"))
-        yield Slot("holding", "holding=", guesser.stated({"is": "dict" if is_keyed else "list"}, use))
+        yield Slot(
+            "holding", "holding=", guesser.stated({"is": "dict" if is_keyed else "list"}, use)
+        )
 
 
 def _method(guesser: "Guesser", name: str, calls: Sequence[Call], stated: Shape) -> Kind:
@@ -101,12 +103,15 @@ def _method(guesser: "Guesser", name: str, calls: Sequence[Call], stated: Shape)
     is_command = result["is"] == "None" or (bool(calls) and not by_text)
     faults = [*dict.fromkeys(own for call in calls for own in (*call.faults, *call.scope.faults))]
     usual = next(iter(by_text.values())) if len(by_text) == 1 else by_text[None]
+    usual = stated.get("use", usual)
     if name in _PRESENCE or name.startswith(("is_", "has_", "can_")):
         usual.vote("bool", 5)
     reply = OneOf(["None"]) if is_command else _value(guesser, result, usual.called(name))
     if faults:
         reply = Either([reply, reply, OneOf([f"raises({own})" for own in faults])])
-    slots = [Slot("", "", Many(reply, "bare", lengths=(1, 1, 1, 2, 2, 3)))] * (not is_command or bool(faults))
+    slots = [Slot("", "", Many(reply, "bare", lengths=(1, 1, 1, 2, 2, 3)))] * (
+        not is_command or bool(faults)
+    )
     keyed = {text: own for text, own in by_text.items() if own is not usual and text is not None}
     if keyed and not faults:
         each = [
@@ -129,7 +134,32 @@ def _value(guesser: "Guesser", shape: Shape, use: Use) -> Kind:
     except UnbuildableError:
         return OneOf([""])
     is_tested = use.root.votes["tested"] and not use.root.votes["bool"] and kind.name != "bool"
-    return Either([kind] * 3 + [OneOf(["None"])]) if is_tested and shape["is"] == "unknown" else kind
+    return (
+        Either([kind] * 3 + [OneOf(["None"])]) if is_tested and shape["is"] == "unknown" else kind
+    )
+
+
+def subclass(guesser: "Guesser", name: str, abstract: Shape) -> Kind:
+    """Make a subclass of an abstract class, whose missing members are fakes."""
+    slots = []
+    for key, about in abstract.items():
+        use = guesser.uses.result(f"{name}.{key}")
+        if "returns" in about:
+            slots.append(Slot(key, f"{key}=", _method(guesser, key, [], {**about, "use": use})))
+        else:
+            value = _value(guesser, about["shape"], guesser.uses.attribute(name, key))
+            slots.append(Slot(key, f"{key}=", value))
+    return Slots(f"subclass(m.{name}, ", slots, ")", "a subclass")
+
+
+def _stream(guesser: "Guesser", shape: Shape, use: Use) -> Kind:
+    items = guesser.stated({"is": "list", "of": shape["of"][:1]}, use)
+    return Fixed("Fake('items', holding={})", [items], f"async {items.name}")
+
+
+def _awaitable(guesser: "Guesser", shape: Shape, use: Use) -> Kind:
+    result = _value(guesser, [UNKNOWN, *shape["of"]][-1], use)
+    return Fixed("callback('work', awaited(does({})))()", [result], "a coroutine")
 
 
 def _callable(guesser: "Guesser", shape: Shape, use: Use) -> Kind:
@@ -144,7 +174,10 @@ def _callable(guesser: "Guesser", shape: Shape, use: Use) -> Kind:
     if is_plain and is_pure and result["is"] in _FUNCTIONS:
         return OneOf(_FUNCTIONS[result["is"]], "function")
     label = name.strip("_") if name.isidentifier() else "function"
-    return Fixed(f"callback({label!r}, {{}})", [_method(guesser, "__call__", calls, stated)], "function")
+    return Fixed(
+        f"callback({label!r}, {{}})", [_method(guesser, "__call__", calls, stated)], "function"
+    )
 
 
 MAKERS = {"object": _object, "foreign": _fake, "callable": _callable}
+MAKERS |= {"stream": _stream, "awaitable": _awaitable}

@@ -18,7 +18,8 @@ def validated(shape: Shape, kind: Kind) -> Kind:
     """Return a field's kind. A "lax" one is now and then of another type, or missing."""
     if shape["is"] == "bounded":
         return _Bounded(kind, shape)
-    lax = Either([*[kind] * 5 * max(shape["fields"], 2), OneOf(_OTHERS), OneOf(_OTHERS), ABSENT])
+    others = [*[OneOf(_OTHERS)] * 2, *[ABSENT] * shape["named"]]
+    lax = Either([*[kind] * 4 * max(shape["fields"], 1), *others])
     lax.name = kind.name
     return lax
 
@@ -34,7 +35,9 @@ class _Bounded(Either):
         elif "pattern" in limits:
             more = [texts.Text((), [partial(texts.matching, limits["pattern"])], always=True)] * 3
         elif kind.family == "str":
-            lengths = [limits[key] for key in ("shortest", "longest") if limits.get(key, 1e3) < 500]
+            lengths = [
+                limits[key] for key in ("shortest", "longest") if limits.get(key, 1e9) <= 1e6
+            ]
             more = [OneOf([f"'a' * {n + step}" for step in (0, 0, 1, -1)]) for n in lengths]
         super().__init__([kind, *more])
         self.name, self._limits = kind.name, limits
