@@ -193,7 +193,7 @@ class Guesser:
         return MAKERS[form](self, shape, use) if form in MAKERS else self._scalar(form, use, shape)
 
     def _instance(self, shape: Shape, use: Use) -> Kind:
-        """A constructor that takes any keywords is given the attributes that are read afterwards."""
+        """A constructor that takes any keywords is given the attributes that are read."""
         name, parameters = shape["name"], shape["parameters"]
         if any(own["form"] == "keywords" for own in parameters):
             keywords = self.uses.of(f"{name}.__init__", "**")

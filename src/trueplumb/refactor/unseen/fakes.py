@@ -1,4 +1,4 @@
-"""Differences that may be a fake's doing, since it does not know what its members have in common."""
+"""Differences that may be a fake's doing, since it cannot know how its members relate."""
 
 import re
 from collections import Counter
@@ -38,7 +38,9 @@ def excuse(original: Sequence[Seen], candidate: Sequence[Seen]) -> str | None:
         own.partition("(")[0] for own in gained
     }
     if ours != theirs and is_else_alike and not asks_otherwise:
-        return "asks more or less of a fake, or in another order, which matters if asking has an effect"
+        return (
+            "asks a fake for more, for less or in another order, which matters if that has effects"
+        )
     return None
 
 

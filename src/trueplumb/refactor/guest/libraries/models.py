@@ -105,7 +105,7 @@ def traits(kind: type, read: _Read) -> Iterator[str]:
             k: v for n in notes for k in _DECLARED.split() if (v := getattr(n, k, None)) is not None
         }
         lengths = (getattr(note, "max_length", None) or 0 for note in notes)
-        said |= {"max_length": own for own in lengths if own > _LONGEST_DRAWN}
+        said |= {"max_length": most} if (most := max(lengths)) > _LONGEST_DRAWN else {}
         settings = "".join(f", {key}={describe(said[key], '')}" for key in sorted(said))
         yield f"has the field {name} as {_written(read(field.annotation))}{settings}"
 

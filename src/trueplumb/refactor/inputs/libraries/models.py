@@ -1,4 +1,4 @@
-"""The fields of a model that validates them: values within their bounds, and values that are not."""
+"""The fields of a model that validates them: values within their bounds, and others."""
 
 from functools import partial
 from typing import Any
