@@ -7,6 +7,7 @@ import re
 from collections.abc import Mapping, Sequence
 from datetime import date
 
+from trueplumb.refactor.inputs.libraries.schemas import STATEMENT
 from trueplumb.refactor.inputs.values import Pool
 from trueplumb.refactor.source.syntax import is_docstring
 from trueplumb.refactor.source.units import Unit
@@ -47,6 +48,9 @@ def _constants_in(units: Sequence[Unit], compiled: _Patterns) -> Pool:
         match node:
             case ast.Constant(int(n) | float(n)) if abs(n) < 1e18 and not isinstance(n, bool):
                 pool.numbers.append(n)
+            case ast.Constant(str(text)) if STATEMENT.match(text):
+                pool.numbers.extend(map(float, re.findall(r"\b\d{1,15}(?:\.\d+)?\b", text)))
+                pool.texts.extend(re.findall(r"'%?([^'%]*)%?'", text))
             case ast.Constant(str(text)) if len(text) <= 200:
                 pool.texts.append(text)
                 if re.fullmatch(r"-?\d*\.\d+|\d{1,15}", text):

@@ -55,7 +55,7 @@ class Functions:
                 plain = f"{name}.{node.name}"
                 key = f"{name}.{base.name}.{node.name}" if plain in self.scopes else plain
                 if key == plain or node.name == "__init__":
-                    self.scopes[key] = self._waiting[key] = Scope(node, module)
+                    self.scopes[key] = self._waiting[key] = Scope(node, module, name)
 
     def callee(self, call: ast.Call, caller: str, kind: str | None) -> str | None:
         """Return the name of what a call runs. It is a method of an instance of `kind`, if any."""
@@ -63,7 +63,9 @@ class Functions:
         match call.func:
             case ast.Attribute(ast.Call(ast.Name("super")), method):
                 self.need(owner := caller.partition(".")[0])
-                keys = [k for k in self.scopes if k.startswith(f"{owner}.") and k.endswith(f".{method}")]
+                keys = [
+                    k for k in self.scopes if k.startswith(f"{owner}.") and k.endswith(f".{method}")
+                ]
                 return next(iter(keys[keys.index(caller) + 1 :]), None) if caller in keys else None
             case ast.Attribute(attr=method) if kind is not None:
                 if f"{kind}.{method}" not in self.scopes:
@@ -96,7 +98,7 @@ class Functions:
         for own in node.body if is_class else [node]:
             if isinstance(own, Function):
                 name = f"{node.name}.{own.name}" if is_class else own.name
-                self.scopes[name] = self._waiting[name] = Scope(own, module)
+                self.scopes[name] = self._waiting[name] = Scope(own, module, node.name * is_class)
 
     def _bases(
         self, module: Module, node: Definition, depth: int = 0

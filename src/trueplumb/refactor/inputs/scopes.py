@@ -68,7 +68,9 @@ class Module:
 
     def faults(self, node: ast.Try) -> list[str]:
         """Return the exceptions that a `try` expects of its calls, as a probe names them."""
-        risky = [n for own in node.body for n in ast.walk(own) if isinstance(n, ast.Call | ast.Subscript)]
+        risky = [
+            n for own in node.body for n in ast.walk(own) if isinstance(n, ast.Call | ast.Subscript)
+        ]
         kinds = [own.type or ast.Name("Exception") for own in node.handlers]
         kinds = [k for own in kinds for k in (own.elts if isinstance(own, ast.Tuple) else [own])]
         faults = [_ANY_FAULT] if node.finalbody else []
@@ -89,10 +91,10 @@ class Module:
 
 
 class Scope:
-    """A function of a `module`. `faults` are those that its callers expect of it."""
+    """A function of a `module`, or a method of `owner`. Its callers expect its `faults`."""
 
-    def __init__(self, node: Function, module: Module) -> None:
-        self.node, self.module = node, module
+    def __init__(self, node: Function, module: Module, owner: str = "") -> None:
+        self.node, self.module, self.owner = node, module, owner
         self.callees: dict[Scope, None] = {}
         self.faults: list[str] = []
 

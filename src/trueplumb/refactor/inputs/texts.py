@@ -38,7 +38,9 @@ class Text(Kind):
 
     name = family = "str"
 
-    def __init__(self, met: Sequence[str] = (), styles: Sequence[Style] = (), *, always: bool = False) -> None:
+    def __init__(
+        self, met: Sequence[str] = (), styles: Sequence[Style] = (), *, always: bool = False
+    ) -> None:
         self._met, self._styles, self._share = [*met], styles, 1 if always else 0.65
 
     def draw(self, draw: Draw) -> str:
@@ -49,7 +51,7 @@ class Text(Kind):
             text = draw.pick(self._met)
         else:
             text = _any(draw)
-        return self.nudge(text, draw) if draw.chance(0.2) else text
+        return self.nudge(text, draw) if draw.chance(0.2 if self._share < 1 else 0.03) else text
 
     def nudge(self, data: str, draw: Draw) -> str:
         """Change its case or its edges, or one place in it."""

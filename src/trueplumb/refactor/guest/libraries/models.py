@@ -61,7 +61,7 @@ def with_validation(kind: type, about: Shape) -> Shape:
         checked = {a.name for a in attributes if a.converter or "instance_of" in repr(a.validator)}
         return about | {"parameters": [_lax(p, 1) if p["name"] in checked else p for p in strict]}
     config, members = _config(kind), dict(about["members"])
-    rare = {"is": "union", "of": [*[{"is": "one_of", "sources": [""]}] * 2, {"is": "int"}]}
+    rare = {"is": "union", "of": [*[{"is": "one_of", "sources": [""]}] * 5, {"is": "int"}]}
     others = sorted({*fields} - {own["name"] for own in strict})[:2]
     extra = [_keyword(name, rare) for name in ("unknown", *others)]
     flags = [_keyword(name, {"is": "bool"}) for name in ("by_alias", "exclude_unset")]
@@ -75,7 +75,7 @@ def with_validation(kind: type, about: Shape) -> Shape:
         if is_guarded or (own["shape"]["is"] != "bounded" and not _validators(kind)):
             value = (_lax(own, 0) if is_guarded else own) | {"form": "plain", "optional": False}
             members.setdefault(own["field"], {"setter": [value | {"name": "value"}]})
-    if hasattr(kind, "model_validate"):
+    if config.get("from_attributes"):
         source = {"is": "made", "name": kind.__name__, "callee": "SimpleNamespace"}
         value = _keyword("obj", source | {"parameters": strict}) | {
             "form": "plain",

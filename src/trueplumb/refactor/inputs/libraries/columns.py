@@ -20,23 +20,31 @@ _OF_NUMBERS = {"sum", "mean", "median", "std", "cumsum", "rolling", "round", "cl
 _ROWS = ("row", "r", "rec", "record", "df", "g", "grp", "group", "frame", "x", "t")
 _NO_COLUMNS = {"loc", "iloc", "at", "iat", "index", "Index", "columns", "values", "shape", "empty"}
 _NO_COLUMNS |= {"size", "dtypes", "dtype", "T", "str", "dt", "cat", "height", "width", "schema"}
-_QUERIED = re.compile(r"""'[^']*'|"[^"]*"|@\w+|\b(?:and|or|not|in|True|False)\b|\.\w+|(\b[a-zA-Z_]\w*)""")
+_QUERIED = re.compile(
+    r"""'[^']*'|"[^"]*"|@\w+|\b(?:and|or|not|in|True|False)\b|\.\w+|(\b[a-zA-Z_]\w*)"""
+)
 
 
 class Columns:
     """`named` has the use of each column that some functions read and have not made themselves.
 
-    `keys` are those that frames are joined on.
+    `keys` are those that frames are joined on, and `read_from` those that each name is indexed by.
     """
 
     def __init__(self, scopes: Sequence[Scope]) -> None:
         self.named: dict[str, Use] = defaultdict(Use)
         self.keys: set[str] = set()
+        self.read_from: dict[str, list[str]] = defaultdict(list)
         for self._scope in scopes:
             nodes, made = self._scope.nodes, set[str]()
             self._called = {node.func for node in nodes if isinstance(node, ast.Call)}
             # What a statement reads comes before what it makes.
-            events = [(n.lineno, 0, name) for n in nodes if isinstance(n, ast.expr) for name in self._read(n)]
+            events = [
+                (n.lineno, 0, name)
+                for n in nodes
+                if isinstance(n, ast.expr)
+                for name in self._read(n)
+            ]
             events += [(end, 1, name) for n in nodes for end, name in self._made(n)]
             for _, is_made, name in sorted(events):
                 if is_made:
@@ -45,6 +53,8 @@ class Columns:
                     self.named[name].called(name)
             for node in nodes:
                 self._expect(node)
+                if isinstance(node, ast.Subscript):
+                    self.read_from[getattr(node.value, "id", "")] += self._read(node)
 
     def _read(self, node: ast.expr) -> list[str]:
         texts = self._scope.texts
@@ -81,7 +91,9 @@ class Columns:
             case ast.keyword("name", ast.Constant(str(name))):
                 yield node.lineno, name
             case ast.keyword("columns", ast.Dict(_, values)):
-                yield from ((node.lineno, name) for own in values for name in self._scope.texts(own))
+                yield from (
+                    (node.lineno, name) for own in values for name in self._scope.texts(own)
+                )
 
     def _expect(self, node: ast.AST) -> None:
         """Take what is done with a column as evidence of its type."""
@@ -101,7 +113,9 @@ class Columns:
             case ast.Call(ast.Attribute(attr=method), [key, *_]) if method in _GROUPING:
                 for name in self.named.keys() & self._scope.texts(key):
                     self.named[name].vote("str", 1).flag("key")
-            case ast.Call(ast.Attribute(column, "fillna" | "isin" | "is_in" | "eq" | "map"), [other]):
+            case ast.Call(
+                ast.Attribute(column, "fillna" | "isin" | "is_in" | "eq" | "map"), [other]
+            ):
                 self._meets(self._of(column), other)
             case ast.Call(ast.Attribute(column, method)) if method in _OF_NUMBERS:
                 self._of(column).vote("number", 3)

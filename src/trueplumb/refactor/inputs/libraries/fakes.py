@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from trueplumb.refactor.inputs.calls import is_collaborator, is_foreign
 from trueplumb.refactor.inputs.compounds import Either, Fixed, Many, OneOf, Slot, Slots
+from trueplumb.refactor.inputs.evidence import words_of
 from trueplumb.refactor.inputs.scopes import is_named
 from trueplumb.refactor.inputs.shapes import UNKNOWN, Shape, UnbuildableError
 from trueplumb.refactor.inputs.uses import Call, Use
@@ -41,8 +42,14 @@ def _object(guesser: "Guesser", _: Shape, use: Use) -> Kind:
     """Make an instance of the program's class that has these members, or else a stand-in."""
     attributes = use.named("attribute")
     wanted = {*attributes, *(call.name for call in use.calls)}
-    for about in guesser.members.values() if wanted else ():
-        if "members" in about and {*about["members"], *about["fields"]} >= wanted:
+    words = {word for name in use.names for word in words_of(name)}
+    for name, about in guesser.members.items() if wanted else ():
+        # Many classes have a method of one name, and a class often wraps another with the same.
+        is_wrapper = any(name == scope.owner for scope in use.scopes) and "other" not in words
+        is_likely = (
+            not use.calls or words & {*words_of(name)} or (len(wanted) > 1 and not is_wrapper)
+        )
+        if is_likely and "members" in about and {*about["members"], *about["fields"]} >= wanted:
             with suppress(UnbuildableError):
                 return guesser.kind(about["shape"], use)
     if use.calls or not attributes or use.flags & {"entered", "held"}:

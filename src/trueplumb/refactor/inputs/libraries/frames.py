@@ -19,14 +19,35 @@ from trueplumb.refactor.inputs.values import Draw, Kind, Value
 if TYPE_CHECKING:
     from trueplumb.refactor.inputs.guesser import Guesser
 
-_OF_FRAMES = {"iterrows", "itertuples", "merge", "columns", "assign", "pivot_table", "pivot", "melt"}
+_OF_FRAMES = {
+    "iterrows",
+    "itertuples",
+    "merge",
+    "columns",
+    "assign",
+    "pivot_table",
+    "pivot",
+    "melt",
+}
 _OF_FRAMES |= {"groupby", "set_index", "select_dtypes", "dtypes", "with_columns", "group_by"}
 _OF_PANDAS = {"rolling", "shift", "diff", "pct_change", "fillna", "dropna", "ewm", "expanding"}
 _OF_PANDAS |= {"iloc", "loc", "isna", "notna", "isnull", "notnull", "value_counts", "resample"}
 _OF_PANDAS |= {"sort_values", "ffill", "idxmax", "idxmin", "nunique", "isin", "cummax", "to_numpy"}
 _OF_PANDAS |= {"drop_duplicates", "reset_index", "str", "dt", "nlargest"}
 _OF_ARRAYS = {"shape", "dtype", "ndim", "reshape", "ravel", "flatten", "astype", "argmax", "argmin"}
-_OF_ARRAYS |= {"argsort", "cumsum", "mean", "std", "sum", "dot", "clip", "tolist", "T", "max", "min"}
+_OF_ARRAYS |= {
+    "argsort",
+    "cumsum",
+    "mean",
+    "std",
+    "sum",
+    "dot",
+    "clip",
+    "tolist",
+    "T",
+    "max",
+    "min",
+}
 # NumPy's functions whose first argument is seldom an array, or need not be.
 _OF_SCALARS = "zeros ones empty full arange linspace eye identity sqrt log log2 log10 exp abs ceil "
 _OF_SCALARS += "floor round sin cos tan power isnan isfinite sign seed default_rng float64 radians"
@@ -35,6 +56,7 @@ _OF_ANY_SHAPE = {"ravel", "flatten", "flat", "ndim", "reshape"}
 _OF_ANY_LENGTH = {"searchsorted", "concatenate", "convolve", "isin", "digitize", "interp", "outer"}
 _OF_ANY_LENGTH |= {"append", "intersect1d", "setdiff1d", "concat", "histogram", "newaxis", "align"}
 _OF_TIME = {"resample", "asfreq", "to_period", "between_time", "tz_localize", "tz_convert"}
+_FACTORS = "n k window period periods factor scale rate offset alpha eps epsilon threshold limit"
 _LENGTHS = (0, 1, 2, 2, 3, 3, 4, 4, 5, 6, 8, 12)
 _INDEXES = {
     "shifted": ", index=range(5, 5 + {n})",
@@ -47,12 +69,19 @@ _GAP = "float('nan')"
 def scores(use: Use) -> dict[str, float]:
     """Tell a frame, a series and an array by their members, their names and their libraries."""
     members, packages = _members(use), {own for s in use.scopes for own in s.module.packages}
+    # What is made from it by arithmetic is of its type, unless it is a plain factor.
+    if not use.constants and not any(is_named(name, _FACTORS) for name in use.names):
+        members = members.union(*map(_members, use.near))
     columns = [own for key, own in use.named("field").items() if isinstance(key, str)]
     columns += [use.parts["value"].root] if "value" in use.parts else []
     has_frames = not packages.isdisjoint(("pandas", "polars"))
     score = {form: 20.0 for form in ("DataFrame", "Series", "array") if use.votes[form]}
-    is_pandas = bool(members & _OF_PANDAS) and (has_frames or bool(members - {"shift", "diff", "str"}))
-    has_series = any(_members(own) & (_OF_PANDAS | _OF_ARRAYS) - {"shift", "str"} for own in columns)
+    is_pandas = bool(members & _OF_PANDAS) and (
+        has_frames or bool(members - {"shift", "diff", "str"})
+    )
+    has_series = any(
+        _members(own) & (_OF_PANDAS | _OF_ARRAYS) - {"shift", "str"} for own in columns
+    )
     is_named_so = any(is_named(name, "df dataframe") for name in use.names[:2])
     if has_frames and (members & _OF_FRAMES or has_series or (is_pandas and use.named("field"))):
         score["DataFrame"] = 24
@@ -93,8 +122,9 @@ class Cells(Many):
     def draw(self, draw: Draw) -> Parts:
         """Draw a few, or enough for one of the code's windows. They may be flat, or in runs."""
         windows = [round(n) for n in draw.pool.numbers if 3 < n <= 250] or [20]
-        is_long = draw.chance(0.2) and draw.most > 100
-        length = draw.pick(windows) + draw.between(0, 9) if is_long else draw.pick(_LENGTHS)
+        length = (
+            draw.pick(windows) + draw.between(0, 9) if draw.chance(0.2) else draw.pick(_LENGTHS)
+        )
         if self.is_aligned:
             length = draw.shared.setdefault("length", length)
         stay, items = draw.pick((0, 0, 0, 0.3, 0.7, 1)), list[Value]()
@@ -108,16 +138,20 @@ class _Frame(Kind):
 
     compound = True
 
-    def __init__(self, name: str, library: str, labels: Sequence[str], rows: Kind, index: Kind):
+    def __init__(
+        self,
+        name: str,
+        library: str,
+        labels: Sequence[str],
+        parts: Sequence[Kind],
+        blank: Sequence[str],
+    ) -> None:
         self.name = f"{name}[{', '.join(labels)}]" if labels else name
         self._head, self._labels = f"load({library!r}).{name}(", labels
-        self._parts, self._gap = (rows, index), _GAP if library == "pandas" else "None"
-        self._blank: list[str] = []
+        self._parts, self._blank = parts, blank
 
     def draw(self, draw: Draw) -> Parts:
-        rows, index = self._parts
-        chosen = draw.shared.setdefault(index.name, draw.value(index).data)
-        return draw.value(rows), Value(index, chosen)
+        return tuple(map(draw.value, self._parts))
 
     def nudge(self, data: Parts, draw: Draw) -> Parts:
         return Value(data[0].kind, data[0].kind.nudge(data[0].data, draw)), data[1]
@@ -140,27 +174,34 @@ class _Index(OneOf):
 def _frame(guesser: "Guesser", shape: Shape, use: Use) -> Kind:
     form, scopes = shape["is"], with_callees(use.scopes)
     packages = {own for scope in scopes for own in scope.module.packages}
-    library = shape.get("library") or ("polars" if packages & {"pandas", "polars"} == {"polars"} else "pandas")
+    library = shape.get("library") or (
+        "polars" if packages & {"pandas", "polars"} == {"polars"} else "pandas"
+    )
     columns = _columns(guesser, use, scopes) if form == "DataFrame" else {"": _own_column(use)}
-    gap = OneOf([_GAP if library == "pandas" else "None"])
+    gap = {"float": OneOf([_GAP if library == "pandas" else "None"]), "str": OneOf(["None"])}
     is_aligned, variants, blank = form == "Series" and not _says(scopes, _OF_ANY_LENGTH), [], []
     for whole, gaps in ((False, False), (True, False), (False, True)):
         cells = [_cell(name, own, library, whole=whole) for name, own in columns.items()]
-        blank = blank or [{"float": "0.0", "int": "0", "str": "'a'"}.get(c.name, c.name) for c in cells]
-        cells = [Either([*[c] * 4, gap]) if gaps and c.name in ("float", "str") else c for c in cells]
+        blank = blank or [
+            {"float": "0.0", "int": "0", "str": "'a'"}.get(c.name, c.name) for c in cells
+        ]
+        cells = [Either([*[c] * 4, gap[c.name]]) if gaps and c.name in gap else c for c in cells]
         variants.append(Cells(Fixed(", ".join("{}" for _ in cells), cells), aligned=is_aligned))
     rows = Either([variants[0], *variants])
     index = _Index([*_indexes(scopes)] if library == "pandas" else [""], "index")
-    kind = _Frame(form, library, [*columns] if form == "DataFrame" else [], rows, index)
-    kind._blank = blank
+    kind = _Frame(form, library, [*columns] if form == "DataFrame" else [], (rows, index), blank)
     return Fixed("{}.lazy()", [kind]) if shape.get("lazy") else kind
 
 
 def _columns(guesser: "Guesser", use: Use, scopes: Sequence[Scope]) -> dict[str, Use]:
     """Where there are several frames, each has the columns that are read from it, and the keys."""
     found, own = Columns(scopes), use.named("field") | use.named("attribute")
-    others = [other for other in guesser.frames if other.root is not use and other.scopes.keys() & scopes]
+    own = {key: Use() for name in use.names[:1] for key in found.read_from[name]} | own
+    others = [
+        other for other in guesser.frames if other.root is not use and other.scopes.keys() & scopes
+    ]
     theirs = {key for other in others for key in other.named("field") | other.named("attribute")}
+    theirs |= {key for other in others for key in found.read_from[other.root.names[0]]}
     is_first = not others or guesser.frames.index(others[0]) > guesser.frames.index(use)
     columns = {
         name: column.same(own[name]) if name in own else column
@@ -168,9 +209,14 @@ def _columns(guesser: "Guesser", use: Use, scopes: Sequence[Scope]) -> dict[str,
         if name in own or name in found.keys or (is_first and name not in theirs)
     }
     # A parameter may name a column.
-    keys = [call.args[0] for call in use.calls if call.args and call.name in BY_COLUMN - {"fillna", "astype"}]
+    keys = [
+        call.args[0]
+        for call in use.calls
+        if call.args and call.name in BY_COLUMN - {"fillna", "astype"}
+    ]
     for key in (own.root for own in (*keys, use.parts.get("key")) if own and own.root.names):
-        if not key.calls and not key.votes["bool"]:
+        is_listed = key.votes["list"] or "item" in key.parts or key.names[0] in ("columns", "cols")
+        if not (key := key.part("item") if is_listed else key).calls and not key.votes["bool"]:
             names = [own for own in key.constants if isinstance(own, str)] or ["a", "b"]
             columns |= {name: Use() for name in names if name not in columns}
             key.flag("column").vote("str", 4).constants += names
@@ -196,7 +242,9 @@ def _cell(name: str, use: Use, library: str, *, whole: bool) -> Kind:
         return Fixed(template, [Date()], template.format("date(2024, 1, 1)"))
     if votes["bool"] >= 2 or (hint == "bool" and not votes["number"]):
         return OneOf(["False", "True"], "False")
-    if votes["str"] > votes["number"] and (votes["str"] > 1 or hint != "int") or (hint == "str" and not votes["number"]):
+    if (votes["str"] > votes["number"] and (votes["str"] > 1 or hint != "int")) or (
+        hint == "str" and not votes["number"]
+    ):
         return Label([own for own in use.root.constants if isinstance(own, str)])
     return Count(met) if hint == "int" or (whole and not votes["float"]) else Cell(met)
 
@@ -216,14 +264,26 @@ def _indexes(scopes: Sequence[Scope]) -> Iterator[str]:
     """An original that counts its way through labels is meant for the plain index alone."""
     ours = [scope for scope in scopes if scope.module.original]
     nodes = [node for scope in ours for node in scope.nodes]
-    of_index = {n.attr for n in nodes if isinstance(n, ast.Attribute) and ast.unparse(n.value).endswith(".index")}
+    of_index = {
+        n.attr
+        for n in nodes
+        if isinstance(n, ast.Attribute) and ast.unparse(n.value).endswith(".index")
+    }
     if _says(ours, _OF_TIME) or of_index & {"year", "month", "day", "date", "dayofweek", "hour"}:
         yield "dated"
         return
     yield from ("", "", "")
-    keys = (n for n in nodes if isinstance(n, ast.Subscript) and getattr(n.value, "attr", "") not in ("iloc", "iat", "values", "shape", "index"))
+    keys = (
+        n
+        for n in nodes
+        if isinstance(n, ast.Subscript)
+        and getattr(n.value, "attr", "") not in ("iloc", "iat", "values", "shape", "index")
+    )
     is_counted = _says(ours, {"range", "enumerate"})
-    if not any(re.fullmatch(r"\(?\d+(, .*)?" + r"|\(?[a-z]\w{0,2}\b.*" * is_counted, ast.unparse(n.slice)) for n in keys):
+    if not any(
+        re.fullmatch(r"\(?\d+(, .*)?" + r"|\(?[a-z]\w{0,2}\b.*" * is_counted, ast.unparse(n.slice))
+        for n in keys
+    ):
         yield from ("shifted", "reversed")
 
 
@@ -233,7 +293,9 @@ def _array(_: "Guesser", shape: Shape, use: Use) -> Kind:
     numbers = (own for part in (use, item, use.part("value")) for own in part.constants)
     met = [own for own in numbers if isinstance(own, int | float) and abs(own) < 1e15]
     dtype = shape.get("dtype") or ("bool" if is_named(name, "mask flags") else "")
-    dtype = dtype or ("int" if is_named(name, "indices idx labels counts ids y_true y_pred") else "")
+    dtype = dtype or (
+        "int" if is_named(name, "indices idx labels counts ids y_true y_pred") else ""
+    )
     number, is_aligned = Cell(met), not _says(scopes, _OF_ANY_LENGTH)
     items: list[tuple[Kind, str]] = [(number, "float")] * 3
     items += [(Either([*[number] * 5, OneOf([_GAP])]), "float"), (Count(met), "int")]

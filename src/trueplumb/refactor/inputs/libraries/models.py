@@ -19,7 +19,7 @@ def validated(shape: Shape, kind: Kind) -> Kind:
     if shape["is"] == "bounded":
         return _Bounded(kind, shape)
     others = [*[OneOf(_OTHERS)] * 2, *[ABSENT] * shape["named"]]
-    lax = Either([*[kind] * 4 * max(shape["fields"], 1), *others])
+    lax = Either([*[kind] * 6 * max(shape["fields"], 1), *others])
     lax.name = kind.name
     return lax
 

@@ -33,12 +33,25 @@ def scores(use: Use) -> dict[str, float]:
     members = {*map(str, use.named("attribute")), *(call.name for call in use.calls)}
     is_awaited = any(call.is_awaited for call in use.calls)
     is_file = members & _OF_FILES and members <= {*_OF_FILES, "close", "name", "closed"}
-    is_read_by_key = any(call.name == "read" and call.node.args and not call.args[0].root.votes["number"] and not any(is_named(n, "size n length") for n in call.args[0].root.names) for call in use.calls)
-    is_text = all(len(call.args) == 1 and not call.args[0].root.named("field") for call in use.calls if call.name == "write")
+    is_read_by_key = any(
+        call.name == "read"
+        and call.node.args
+        and not call.args[0].root.votes["number"]
+        and not any(is_named(n, "size n length") for n in call.args[0].root.names)
+        for call in use.calls
+    )
+    is_text = all(
+        len(call.args) == 1 and not call.args[0].root.named("field")
+        for call in use.calls
+        if call.name == "write"
+    )
     fits = {
-        "open file": (is_file and is_text and not is_awaited and not is_read_by_key) or use.votes["open file"],
+        "open file": (is_file and is_text and not is_awaited and not is_read_by_key)
+        or use.votes["open file"],
         "path": members & _OF_PATHS and members <= _OF_PATHS | _ALSO_OF_PATHS,
-        "Logger": members and members <= _LOGGING and any(is_named(n, "log logger") for n in use.names),
+        "Logger": members
+        and members <= _LOGGING
+        and any(is_named(n, "log logger") for n in use.names),
         "Random": members and members <= _OF_CHANCE,
         "Match": members & {"group", "groups", "groupdict"} and members <= _OF_MATCHES,
     }
@@ -48,7 +61,12 @@ def scores(use: Use) -> dict[str, float]:
 def content(guesser: "Guesser", use: Use) -> Kind | None:
     """Return the text of JSON or CSV with what the code reads of it, if it reads a value so."""
     sources = [use.root, *(own.root for own in [use.root.parts.get(("content", "file"))] if own)]
-    sources += [c.reply.root for own in sources for c in own.calls if c.name in ("read", "read_text", "open")]
+    sources += [
+        c.reply.root
+        for own in sources
+        for c in own.calls
+        if c.name in ("read", "read_text", "open")
+    ]
     for source in sources:
         if decoded := source.parts.get(("content", "json")):
             kind = guesser.kind(UNKNOWN, decoded)
@@ -57,7 +75,9 @@ def content(guesser: "Guesser", use: Use) -> Kind | None:
             fields = rows.part("item").named("field")
             names = [key for key in fields if isinstance(key, str)]
             width = 1 + max((key for key in fields if isinstance(key, int)), default=1)
-            cells = [guesser.text(fields.get(key, Use())) for key in names or range(min(width, 12))]
+            uses = [fields.get(key, Use()) for key in names or range(min(width, 12))]
+            number = texts.Text((), [texts.numeral], always=True)
+            cells = [number if "number" in own.forms else guesser.text(own) for own in uses]
             return texts.Text((), [partial(texts.tabled, names, cells)], always=True)
     return None
 
@@ -84,7 +104,10 @@ def _open_file(guesser: "Guesser", shape: Shape, use: Use) -> Kind:
 
 
 def _namespace(guesser: "Guesser", _: Shape, use: Use) -> Kind:
-    slots = [Slot(str(n), f"{n}=", guesser.kind(UNKNOWN, own)) for n, own in use.named("attribute").items()]
+    slots = [
+        Slot(str(n), f"{n}=", guesser.kind(UNKNOWN, own))
+        for n, own in use.named("attribute").items()
+    ]
     return Slots("load('argparse').Namespace(", slots, ")", "Namespace")
 
 
@@ -120,7 +143,9 @@ def _plain(guesser: "Guesser", shape: Shape, use: Use) -> Kind:
     return Fixed(*templates[form], form)
 
 
-_PLAIN = "Logger Random Generator RandomState Pattern Match tzinfo ZoneInfo ParseResult SplitResult "
+_PLAIN = (
+    "Logger Random Generator RandomState Pattern Match tzinfo ZoneInfo ParseResult SplitResult "
+)
 _PLAIN += "IPv4Address bytearray memoryview range slice complex type"
 MAKERS = {"open file": _open_file, "Namespace": _namespace, "error": _error}
 MAKERS |= dict.fromkeys(_PLAIN.split(), _plain)
