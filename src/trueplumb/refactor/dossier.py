@@ -13,6 +13,7 @@ from trueplumb.evidence.ledger import Ledger
 from trueplumb.evidence.plan import Plan
 from trueplumb.refactor.findings import CandidateDetails, candidates_in
 from trueplumb.refactor.guest.descriptions import VARIES
+from trueplumb.refactor.inputs.cases import is_case
 from trueplumb.refactor.plan.experiment import Experiment
 from trueplumb.refactor.records import Pin, Records, SurveyRecord
 from trueplumb.refactor.sandbox.lab import ZONE
@@ -44,7 +45,11 @@ def dossier_of(plan: Plan, ledger: Ledger, findings: Sequence[Finding]) -> dict[
         "stages": [record.model_dump() for record in records.every],
     }
     files = {"evidence.json": json.dumps(evidence, indent=1).encode() + b"\n"}
-    if pins := {target: own for target in records.pinned if (own := records.pins(target))}:
+    # The calls of the project's own tests are left to those tests.
+    kept = {
+        name: [p for p in records.pins(name) if not is_case(p.steps)] for name in records.pinned
+    }
+    if pins := {target: own for target, own in kept.items() if own}:
         # Not under a test's name, or the user's own pytest would collect it from the results.
         files["pins.py"] = _pytest_file(_PINS, pins, original, survey)
         packed = {**original.files, "test_pins.py": files["pins.py"]}
@@ -122,7 +127,7 @@ def _copies(steps: Iterable[str]) -> Iterator[str]:
 
 def _libraries(text: str) -> Iterator[Path]:
     """A step of a library, such as `see.http.answer`, imports it."""
-    paths = (GUEST / "libraries" / f"{name}.py" for name in re.findall(r"see\.(\w+)\.", text))
+    paths = (GUEST / "libraries" / f"{name}.py" for name in re.findall(r"see\.(\w+)[.(]", text))
     return (path for path in dict.fromkeys(paths) if path.is_file())
 
 

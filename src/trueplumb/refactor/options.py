@@ -54,8 +54,13 @@ class RefactorOptions(shared.Placed, shared.Asking, shared.Measuring):
     ] = None
     tests: Annotated[
         tuple[str, ...],
-        Option("Your pytest tests, whose calls are pinned too.", "PATH", only=LOCAL),
+        Option(
+            "Your tests, whose calls are compared. Found, with --git or folders.",
+            "PATH",
+            only=LOCAL,
+        ),
     ] = ()
+    no_tests: Annotated[bool, Option("Run none of the project's tests.", only=LOCAL)] = False
     accepted: Annotated[
         str | None,
         Option(

@@ -10,6 +10,7 @@ from trueplumb.refactor.findings import Witness
 from trueplumb.refactor.guest.clock import START
 from trueplumb.refactor.guest.descriptions import Seen
 from trueplumb.refactor.guest.watch import BUILT_IN
+from trueplumb.refactor.inputs import cases
 from trueplumb.refactor.inputs.literals import call_of
 from trueplumb.refactor.records import Drift
 from trueplumb.refactor.sandbox.masks import first_difference
@@ -75,6 +76,8 @@ def witness_of(drift: Drift) -> Witness:
         step = f" at line {at + 1}" if len(drift.steps) > 1 else ""
         ours, theirs = _said(old, aspects) + step, _said(new, aspects) + step
     witness, clock = plain(drift.steps), {"clock": _STARTED} if drift.clock else {}
+    if given := [own["given"] for own in drift.original if "given" in own]:
+        witness = witness.replace(plain(drift.steps[-1:]), cases.in_words(drift.steps[-1], *given))
     return Witness(
         witness=witness, original=ours, candidate=theirs, unsteady=drift.unsteady, **clock
     )
@@ -96,6 +99,8 @@ def _unmistakable(character: str) -> str:
 
 
 def _plain(step: str) -> str:
+    if cases.is_case([step]):
+        return cases.in_words(step)
     call = _Unprefixed().visit(call_of(step))
     how = getattr(call.func, "attr", "")
     if how in _COMMENTS:

@@ -5,14 +5,19 @@ from collections.abc import Iterable, Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from trueplumb.refactor.guest.descriptions import SLOW, Seen, agrees
+from trueplumb.refactor.guest.descriptions import SLOW, agrees
+from trueplumb.refactor.inputs.cases import is_case
 from trueplumb.refactor.inputs.literals import read_probe
 from trueplumb.refactor.inputs.values import Draw, Value, largest_number, scaled, simplifications
 from trueplumb.refactor.records import Drift, PinRecord, ProbeRecord
+from trueplumb.refactor.review.accepted import Entry as Accepted
+from trueplumb.refactor.review.differences import Differences
+from trueplumb.refactor.review.kinds import ROUNDING, Kind, is_odd
 from trueplumb.refactor.sandbox.lab import FEW, LIMIT, MANY, MORE, Steps, is_fit
-from trueplumb.refactor.sandbox.masks import first_difference, masked
+from trueplumb.refactor.sandbox.masks import masked
 from trueplumb.refactor.search.fuzzer import Entry, Fuzzer
 from trueplumb.refactor.source.units import risks_of
+from trueplumb.refactor.unseen.fakes import excuse
 from trueplumb.refactor.unseen.interface import further_probes
 from trueplumb.refactor.witnesses import in_a_line
 
@@ -20,26 +25,40 @@ from trueplumb.refactor.witnesses import in_a_line
 # second holds for code that has been seen to take `_NOTICEABLE` seconds and still finish.
 _MODEST, _TINY, _NOTICEABLE = 10_000, 20, 0.02
 _SMALLER = (0, 0.03, 0.1, 0.3, 0.55, 0.75)
-_MOST_DRIFTS, _MOST_TRIES, _ENOUGH_FOR_A_SHARE = 3, 8, 3_000
+_MOST_DRIFTS, _MOST_TRIES, _MOST_HISTORIES, _ENOUGH_FOR_A_SHARE = 6, 8, 3, 3_000
 _TIMED_OUT = [{"ends": SLOW}]
 _SHRINKING, _LONG_LIMIT = 0.7, 6 * LIMIT
 
 
 class _Difference(NamedTuple):
     value: Value
-    sort: tuple[str, ...]
+    kind: Kind
+    is_endless: bool
 
 
 class Prober:
-    """Probes one target of one candidate for some `seconds`, and fills in its `record`."""
+    """Probes one target of one candidate for some `seconds`, and fills in its `record`.
 
-    def __init__(self, record: ProbeRecord, fuzzer: Fuzzer, pinned: PinRecord, seconds: float):
+    It keeps one witness of each kind of drift that is not `accepted`.
+    """
+
+    def __init__(
+        self,
+        record: ProbeRecord,
+        fuzzer: Fuzzer,
+        pinned: PinRecord,
+        seconds: float,
+        accepted: Sequence[Accepted] = (),
+    ):
         self.record, self._fuzzer, self._deadline = record, fuzzer, time.monotonic() + seconds
         self._subject, self._harness = fuzzer.subject, fuzzer.subject.harness
         self._candidate = fuzzer.sides[1].plain
         self._settings, self._is_flaky = MANY[: pinned.runs], bool(pinned.flaky)
         self._modest = _MODEST
-        self._sorts: set[tuple[str, ...]] = set()
+        self._differences, self._excused = Differences(fuzzer, accepted), fuzzer.excused
+        self._review = record.review = self._differences.review
+        self._found: list[tuple[Kind, Drift]] = []
+        self._pursued: list[Kind] = []
         self._tries = self._histories = 0
 
     def probe(self, pins: list[Steps], broken: Sequence[int], kept: Sequence[Entry]) -> None:
@@ -49,11 +68,25 @@ class Prober:
         fuzzer.waiting = [*fuzzer.waiting, *values] if values else read
         # A value that was drawn knows its kind, and so shrinks better than one that was read.
         drawn = {str(value): value for value in (*read, *values)}
-        self._pursue(self._compared([drawn.get("\n".join(pins[at]), read[at]) for at in broken]))
+        self._accept()
+        failed = [drawn.get("\n".join(pins[at]), read[at]) for at in broken]
+        self._pursue(self._compared(failed))
+        self._review.pins = sum(str(value) in self._excused for value in failed)
         old, new = (side.about(target) for side in fuzzer.sides)
         further = further_probes(target.name, old, new, pins)
         self._pursue(self._compared([*map(read_probe, further)]))
-        self._search(set(map("\n".join, pins)))
+        if not self._review.every:
+            self._search(set(map("\n".join, pins)))
+
+    def _accept(self) -> None:
+        """Find each accepted drift again, to learn its kind."""
+        differences, review = self._differences, self._review
+        values = [read_probe(entry.probe) for entry in differences.entries]
+        for entry, outcome in zip(differences.entries, self._compared(values), strict=True):
+            if isinstance(outcome, _Difference) and (drift := self._confirmed(outcome.value)):
+                differences.accepted.append(outcome.kind)
+                review.accepted.append(drift.model_copy(update={"why": entry.why}))
+                review.every |= entry.every
 
     def _search(self, pinned: set[str]) -> None:
         """Search until the time is up, or a drift's share is known. Pins are no part of that."""
@@ -64,6 +97,7 @@ class Prober:
             if any(is_fit(result) and result["seconds"] > _NOTICEABLE for _, result in fit):
                 self._modest = _TINY
             differing = [value for value, result in fit if result.get("differs", True)]
+            differing = self._unexcused(differing)
             compared = dict(zip(map(str, differing), self._compared(differing), strict=True))
             for value, result in fit:
                 outcome = compared.get(text := str(value), "same")
@@ -72,12 +106,14 @@ class Prober:
                     record.probes += 1
                     record.returned += result["mood"] == "ran"
                     record.drifting += isinstance(outcome, _Difference)
+                    self._review.probes += text in self._excused
                     record.flaky += outcome == "flaky" and "differs" in result
             self._pursue(compared.values())
             if late := next((v for v in differing if compared[str(v)] == "same"), None):
                 values = [value for value, _ in batch]
                 self._after_others(values[: values.index(late) + 1])
-            is_enough = record.drifts and record.probes > _ENOUGH_FOR_A_SHARE
+            is_told = any(not kind.odd for kind, _ in self._found)
+            is_enough = is_told and record.probes > _ENOUGH_FOR_A_SHARE
             if is_enough and time.monotonic() - started > seconds / 3:
                 break
         record.unfinished += fuzzer.unfinished
@@ -91,53 +127,101 @@ class Prober:
             self._look_further(fuzzer.draw, 0.05 * seconds)
         record.seconds = round(time.monotonic() - started, 2)
 
+    def _unexcused(self, values: list[Value]) -> list[Value]:
+        """Set aside what was accepted, which would take all the time to run on new imports."""
+        differences = self._differences
+        if not (differences.tolerance or differences.accepted):
+            return values
+        results = differences.told([value.steps for value in values], fresh=False)
+        for value, told in zip(values, results, strict=True):
+            if differences.excuses(differences.kind(value.steps, told)):
+                self._excused.add(str(value))
+        return [value for value in values if str(value) not in self._excused]
+
     def _compared(self, values: Sequence[Value]) -> list[_Difference | str]:
         """Run probes on newly imported modules, and say how each differs, or why it does not."""
         probes, outcomes = [value.steps for value in values], list[_Difference | str]()
         theirs = self._harness.each(self._candidate, probes, 0, 2 * LIMIT)
         probes = probes[: sum(result["mood"] != "left" for result in theirs)]
         ours = self._harness.steady(probes, self._settings if len(probes) < 30 else FEW)
+        ended = dict[int, bool]()
         for value, steady, result in zip(values, ours, theirs, strict=False):
             other = result["seen"]
             if steady is None or (steady != other and agrees(steady, other)):
                 outcomes.append("flaky")
             elif (result["mood"] == "spent" or other == _TIMED_OUT) and self._is_large(value):
                 outcomes.append("slow")
+            elif steady == other:
+                outcomes.append("same")
+            elif why := excuse(steady, other):
+                self._doubt(value, why)
+                outcomes.append("left")
             else:
-                outcomes.append("same" if steady == other else _difference(value, steady, other))
+                ended[len(outcomes)] = "ends" in other[-1]
+                outcomes.append("differs")
+        run = [at for at in ended if not ended[at]]
+        results = self._differences.told([probes[at] for at in run], fresh=False)
+        told = dict(zip(run, results, strict=True))
+        for at in ended:
+            pair = ours[at] or [], theirs[at]["seen"]
+            kind = self._differences.kind(probes[at], told.get(at, {}), pair)
+            if kind is None or self._differences.excuses(kind):
+                self._excused.add(str(values[at]))
+                outcomes[at] = "excused"
+            else:
+                outcomes[at] = _Difference(values[at], kind, pair[1] == _TIMED_OUT)
         return outcomes + ["left"] * (len(values) - len(outcomes))
 
     def _pursue(self, outcomes: Iterable[_Difference | str]) -> None:
-        """Shrink and confirm the shortest difference of each sort. Only the first may be late."""
-        drifts = self.record.drifts
+        """Shrink and confirm the plainest difference of each kind. Only the first may be late."""
         for difference in _by_size(outcomes):
-            is_late = drifts and time.monotonic() > self._deadline
-            if is_late or len(drifts) >= _MOST_DRIFTS or self._tries >= _MOST_TRIES:
+            is_late = self._found and time.monotonic() > self._deadline
+            if is_late or self._tries >= _MOST_TRIES:
                 return
-            if difference.sort[-1] == SLOW and self._is_large(difference.value):
+            # Once there are enough, only a plainer witness can take the place of one.
+            odd = (kind for kind, _ in self._found if kind.odd > difference.kind.odd)
+            if difference.is_endless and self._is_large(difference.value):
                 self.record.unfinished += 1
-            elif difference.sort not in self._sorts:
-                self._tries += 1
-                smallest = self._shrunk(difference)
-                if drift := self._confirmed(smallest) or self._confirmed(difference.value):
-                    self._sorts.add(difference.sort)
-                    if all(drift.steps != other.steps for other in drifts):
-                        drifts.append(drift)
+            elif self._is_new(difference) and (len(self._found) < _MOST_DRIFTS or any(odd)):
+                if any(map(self._keep, (self._shrunk(difference), difference))):
+                    self._pursued.append(difference.kind)
+                else:
+                    self._tries += 1
 
-    def _shrunk(self, difference: _Difference) -> Value:
-        best, tried = difference.value, set[str]()
+    def _keep(self, difference: _Difference) -> bool:
+        """Confirm a difference, and let it stand for any earlier ones of its kind."""
+        if (drift := self._confirmed(difference.value)) is None:
+            return False
+        kind, drift.rounding = difference.kind, difference.kind.signs == {ROUNDING}
+        others = (own for own in self._found if own[1].steps != drift.steps)
+        self._found = [*(own for own in others if not own[0].is_among([kind])), (kind, drift)]
+        self._pursued.append(kind)
+        self.record.drifts = _most_telling(self._found)[:_MOST_DRIFTS]
+        return True
+
+    def _shrunk(self, difference: _Difference) -> _Difference:
+        best, tried, target = difference.value, set[str](), self._subject.target
+        # A script may call other functions too, but a witness must still call this one.
+        names = [
+            own for own in (f"m.{target.name}", f"method({target.method!r}") if own in str(best)
+        ]
         more = 0 if self.record.drifts else 10 * self._harness.lab.sandbox.batch
         deadline, simpler = time.monotonic() + _SHRINKING + more, simplifications(best)
         while time.monotonic() < deadline:
             untried = (v for v in simpler if _size(v) < _size(best) and str(v) not in tried)
-            # A script may call other functions too, but a witness must call this one.
-            untried = (v for v in untried if f"m.{self._subject.target.name}" in str(v))
-            if not (values := list(islice(untried, 24))):
+            untried = (v for v in untried if all(name in str(v) for name in names))
+            if not (values := list(islice(untried, 4 if is_case(best.steps) else 24))):
                 break
             tried.update(map(str, values))
-            if alike := [d for d in _by_size(self._compared(values)) if d.sort == difference.sort]:
-                simpler = simplifications(best := alike[0].value)
-        return best
+            found = _by_size(self._compared(values))
+            if alike := [
+                d for d in found if d.kind.signs == difference.kind.signs and self._is_new(d)
+            ]:
+                simpler = simplifications(best := (difference := alike[0]).value)
+        return difference
+
+    def _is_new(self, difference: _Difference) -> bool:
+        return not difference.kind.is_among(self._pursued)
 
     def _confirmed(self, value: Value) -> Drift | None:
         """Run a probe in two new interpreters, and the original in settings besides."""
@@ -181,18 +265,22 @@ class Prober:
     def _after_others(self, values: Sequence[Value]) -> None:
         """Pursue a probe that differs only after the others of its batch, as one long script."""
         self._histories += 1
-        if self.record.drifts or self._histories > _MOST_DRIFTS:
+        if self.record.drifts or self._histories > _MOST_HISTORIES or is_case(values[-1].steps):
             return
         whole = Value(values[-1].kind, tuple(step for value in values for step in value.data))
         (outcome,) = self._compared([whole])
         if isinstance(outcome, _Difference):
             self._pursue([outcome])
-        elif outcome != "flaky" and len(self._settings) == len(FEW) and not self.record.flaky:
+        elif (
+            outcome not in ("flaky", "excused")
+            and len(self._settings) == len(FEW)
+            and not self.record.flaky
+        ):
             self._doubt(values[-1], "differed once, and not when it was run again")
 
     def _look_further(self, draw: Draw, seconds: float) -> None:
         """Note one difference on inputs of other types."""
-        harness, stray = self._harness, self._subject.stray
+        harness, stray = self._harness, [] if self._excused else self._subject.stray
         values = sorted((draw.probe(stray) for _ in range(200 if stray else 0)), key=_size)
         probes, more = [value.steps for value in values], {"skip": "misfit", "seconds": seconds}
         if steps := harness.first_differing(self._candidate, probes, **more):
@@ -210,13 +298,15 @@ def _by_size(outcomes: Iterable[_Difference | str]) -> list[_Difference]:
     return sorted(differences, key=lambda own: _size(own.value))
 
 
-def _size(value: Value) -> tuple[int, str]:
-    """A witness with no negative number is likelier to matter to its reader."""
-    return len(text := str(value)) + 4 * text.count("-"), text
+def _size(value: Value) -> tuple[bool, int, str]:
+    """A witness with no odd or negative number is likelier to matter to its reader."""
+    return is_odd(value.steps), len(text := str(value)) + 4 * text.count("-"), text
 
 
-def _difference(value: Value, original: list[Seen], candidate: list[Seen]) -> _Difference:
-    """Sort a difference by the first thing that differs, and by what each version raises."""
-    _, ours, theirs, aspects = first_difference(original, candidate)
-    endings = (seen.get("raises", seen.get("ends", "")) for seen in (ours, theirs))
-    return _Difference(value, (*aspects[:1], *endings))
+def _most_telling(found: Sequence[tuple[Kind, Drift]]) -> list[Drift]:
+    """Put first what shows another sign on a usual input, and rounding last."""
+    order, signs = [], set[str]()
+    for kind, drift in sorted(found, key=lambda own: (own[0].odd, len(str(own[1].steps)))):
+        order.append(((kind.signs <= signs, kind.odd, drift.rounding, len(order)), drift))
+        signs |= kind.signs
+    return [drift for _, drift in sorted(order, key=lambda own: own[0])]
