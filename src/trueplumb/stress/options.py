@@ -17,6 +17,7 @@ from trueplumb.stress.suites import CUSTOM, SUITES, chosen_suites
 _SOURCES = "Labelled texts, a manifest, predictions, or a task."
 _SUITES = "The suites to run; all, if none."
 _LIMIT = "The number of items (500, and more of a rare class)."
+_MOST_ITEMS = 100_000
 _CHANGED = "The share of answers that may change, beyond noise (0.05)."
 # No number of items can show a tolerance of 0.
 _TOLERANCE = Option(_CHANGED, "T", gt=0, lt=1, example="0.05", stage="derive")
@@ -88,7 +89,7 @@ class StressOptions(
         tuple[str, ...],
         Option(_SUITES, "NAME", choices=SUITES, keyword="suites", label="Suites"),
     ] = ()
-    limit: Annotated[int | None, shared.sample_size(_LIMIT, label="Items to sample")] = None
+    limit: Annotated[int | None, Option(_LIMIT, ge=1, le=_MOST_ITEMS, label="Items to sample")] = None
     tolerance: Annotated[float | None, _TOLERANCE] = None
     framings: Annotated[
         str | None, Option("Your own wordings and negations, in YAML.", takes="file")
@@ -153,7 +154,7 @@ class GenerateOptions(shared.Seeded):
     out: Annotated[
         str, Option("The file; - for standard output.", "OUT", argument=True, required=True)
     ] = "-"
-    rows: Annotated[int, Option("The number of items.", ge=1)] = 500
+    rows: Annotated[int, Option("The number of items.", ge=1, le=1_000_000)] = 500
     tier: Annotated[Tier, _TIER] = "plain"
     controls: Annotated[bool, Option("Follow each item with its control twins.")] = False
 
@@ -186,5 +187,5 @@ class CanaryOptions(shared.Labelled, shared.Answered, shared.Measuring):
         float | None, shared.tolerance("HOLDS says that any drift is under this (0.05).")
     ] = None
     limit: Annotated[
-        int | None, shared.sample_size("Ask a random sample of so many items (500).")
+        int | None, Option("Ask a random sample of so many items (500).", ge=1, le=_MOST_ITEMS)
     ] = None

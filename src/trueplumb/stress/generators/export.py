@@ -15,7 +15,7 @@ from trueplumb.evidence.bundle import write_whole
 from trueplumb.files.file import read_file
 from trueplumb.models.prompts import as_text
 from trueplumb.phrases import counted
-from trueplumb.stress.generators.tasks import generate, read_task
+from trueplumb.stress.generators.tasks import one_by_one, read_task
 from trueplumb.stress.inputs.manifest import FORMAT_KEY, MANIFEST_FORMAT
 from trueplumb.stress.items import NONE_OF_THE_ABOVE, Item, Labelled, Twin, described, without_truth
 from trueplumb.stress.options import GenerateOptions
@@ -26,7 +26,7 @@ _Json = dict[str, Any]
 def manifest_records(options: GenerateOptions) -> Iterator[_Json]:
     """Yield a generated task's records, each followed by its twins if they are wanted."""
     costs = read_task(options.task, options.tier).costs()
-    for item in generate(options.task, options.rows, options.seed, options.tier):
+    for item in one_by_one(options.task, options.rows, options.seed, options.tier):
         yield _record(item, options, costs)
         for arm, changed in _twins(item) if options.controls else ():
             twin = item.model_copy(update=changed | {"id": f"{item.id}-{arm}"})

@@ -2,7 +2,7 @@
 
 import hashlib
 import importlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from typing import Any, NamedTuple, get_args
 
@@ -120,8 +120,13 @@ def wordings() -> dict[str, Wordings]:
 
 
 def generate(task: str, rows: int, seed: int, tier: str) -> list[Item]:
-    """Make `rows` items. Each depends only on the task, the seed, the tier and its place."""
-    (stem, languages), asked, items = TASKS[task], read_task(task, tier), []
+    """Make `rows` items."""
+    return list(one_by_one(task, rows, seed, tier))
+
+
+def one_by_one(task: str, rows: int, seed: int, tier: str) -> Iterator[Item]:
+    """Yield them. Each depends only on the task, the seed, the tier and its place."""
+    (stem, languages), asked = TASKS[task], read_task(task, tier)
     writer = importlib.import_module(f"{__package__}.{stem}")
     run = f"{task}-{hashlib.sha256(f'{task} {tier} {seed}'.encode()).hexdigest()[:10]}"
     for place in range(rows):
@@ -135,5 +140,4 @@ def generate(task: str, rows: int, seed: int, tier: str) -> list[Item]:
             quad, state, policy = f"{run}-q{place // 4:06}", place % 4 >= 2, place % 2 == 1
             corner = Corner(Dice(quad), asked.tables, second_state=state, second_policy=policy)
             case, lookups = writer.policy(voice, corner), corner.stated
-        items.append(asked.item(case, lookups, id=id_, cluster=quad, language=language))
-    return items
+        yield asked.item(case, lookups, id=id_, cluster=quad, language=language)
