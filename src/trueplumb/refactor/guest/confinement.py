@@ -32,10 +32,11 @@ _REFUSED = {
     "io_uring_setup": (425, 425),
     "pidfd_send_signal": (424, 424),
 }
-# Landlock does not guard a file's mode, owner or times. These succeed, and do nothing.
+# Landlock does not guard a file's mode, owner or times. These succeed, and do nothing. So do the
+# last two, which would wait for the disk.
 _IGNORED = (
-    (90, 91, 268, 452, 92, 93, 94, 260, 132, 235, 261, 280, 188, 189, 190, 197, 198, 199),
-    (52, 53, 452, 54, 55, 88, 5, 6, 7, 14, 15, 16),
+    (90, 91, 268, 452, 92, 93, 94, 260, 132, 235, 261, 280, 188, 189, 190, 197, 198, 199, 74, 75),
+    (52, 53, 452, 54, 55, 88, 5, 6, 7, 14, 15, 16, 82, 83),
 )
 _OF_PROCESSES = ((57, 58, 59, 322, 62, 129), (221, 281, 129, 138))
 _CLONE, _CLONE3, _CLONE_THREAD = (56, 220), 435, 0x10000
@@ -52,7 +53,7 @@ def confine(readable: list[str], scratch: str, use: list[str]) -> list[str]:
     for kind, most in (
         (resource.RLIMIT_AS, MEMORY),
         (resource.RLIMIT_FSIZE, LARGEST_FILE),
-        (resource.RLIMIT_NOFILE, 256),
+        (resource.RLIMIT_NOFILE, 1_000),
         (resource.RLIMIT_CORE, 0),
     ):
         # A lower limit stays as it is, and macOS has none on memory.

@@ -11,6 +11,7 @@ import struct
 import sys
 from collections.abc import Iterable
 from importlib import import_module
+from time import clock_gettime
 from typing import Any, NoReturn
 
 from .confinement import forbid_processes
@@ -22,6 +23,8 @@ _SIZE = 1 << 23
 # The bytes written so far, and which of a probe's versions is running.
 _HEAD = struct.Struct("II")
 _DONE = 255
+# A fork that works for less than the second of these in the first is waiting for what never comes.
+_GLANCE, _IDLE = 1.0, 0.001
 
 
 class Forks:
@@ -35,8 +38,8 @@ class Forks:
     def run(self, work: Iterable[Any], seconds: float, *, warming: bool = False) -> Job:
         """Return the `results` that `work` yields in a fork, and how that `ends` if it is early.
 
-        The fork is killed after `seconds` in which it yields nothing. If it is `warming`, the
-        libraries that it imports are then imported here, so that no later fork has to.
+        The fork is killed after `seconds` in which it yields nothing, or once it only waits. If it
+        is `warming`, the libraries that it imports are then imported here, for later forks.
         """
         self._end = _HEAD.size
         self.at(0)
@@ -87,10 +90,12 @@ class Forks:
         os._exit(0)
 
     def _wait(self, pid: int, alive: int, seconds: float) -> str:
-        before, stuck = _HEAD.unpack_from(self._memory), False
-        while not stuck and not select.select([alive], [], [], seconds)[0]:
-            now = _HEAD.unpack_from(self._memory)
-            before, stuck = now, now == before
+        before, waited, worked, stuck = _HEAD.unpack_from(self._memory), 0.0, 0.0, False
+        while not stuck and not select.select([alive], [], [], _GLANCE)[0]:
+            now, work = _HEAD.unpack_from(self._memory), _processor_seconds(pid)
+            waited = waited + _GLANCE if now == before else 0
+            stuck = waited >= seconds or bool(waited and work and work - worked < _IDLE)
+            before, worked = now, work
         os.close(alive)
         # The pipe closes when a process starts to die, and by then its status is settled.
         with contextlib.suppress(ProcessLookupError):
@@ -105,6 +110,14 @@ def limit(seconds: float) -> None:
     """Have the system kill this process, after so much work or a much longer wait."""
     signal.setitimer(signal.ITIMER_PROF, seconds)
     signal.setitimer(signal.ITIMER_REAL, seconds and 4 * seconds + 0.5)
+
+
+def _processor_seconds(pid: int) -> float:
+    """Return 0 where the system does not say. Linux gives each process a clock."""
+    try:
+        return clock_gettime(~pid << 3 | 2) if sys.platform == "linux" else 0.0
+    except OSError:
+        return 0.0
 
 
 def _is_library(name: str) -> bool:

@@ -15,6 +15,7 @@ from time import monotonic, process_time  # The real ones, bound before the cloc
 from types import CodeType
 from typing import Any
 
+from . import needs
 from .attempts import Attempt, Attempts, compared
 from .chance import Chance
 from .confinement import confine
@@ -37,6 +38,7 @@ def serve() -> None:
     jobs, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     setting = json.loads(jobs.readline())
     sys.path += [path for path in setting["path"] if path not in sys.path]
+    sys.meta_path.append(needs.Metadata)
     Path(setting["scratch"], "work").mkdir(exist_ok=True)
     os.chdir(Path(setting["scratch"], "work"))
     # Audit hooks run in the order that they came in, and one that confines ends an attempt.
@@ -63,13 +65,16 @@ def serve() -> None:
 
         Runner(setting, see, trace, attempts, forks).serve(loop)
     with see:
-        loop({}, _Runner(see, trace, attempts, forks).answer)
+        loop({}, _Runner(see, trace, attempts, forks, setting.get("linked", [])).answer)
 
 
 class _Runner:
     """Runs jobs."""
 
-    def __init__(self, see: Watch, trace: Trace, attempts: Attempts, forks: Forks) -> None:
+    def __init__(
+        self, see: Watch, trace: Trace, attempts: Attempts, forks: Forks, linked: list[str]
+    ) -> None:
+        self._linked = linked
         self._versions: dict[int, Version] = {}
         self._see, self._trace, self._attempts, self._chance = see, trace, attempts, Chance()
         self._statements, self._forks = Statements(see.fields), forks
@@ -84,7 +89,7 @@ class _Runner:
             return self._each_afresh(job) if is_slow and is_apart else self._ran(job)
         version = Version(job["version"])
         if job["do"] == "try":
-            return self._forks.run(self._tried(version), job["limit"])
+            return self._forks.run(self._tried(version, job["supplies"]), job["limit"])
         # What is left is to load it here, and to note what its import runs and tries.
         self._trace.clear()
         self._attempts.begin(version.root)
@@ -95,14 +100,14 @@ class _Runner:
         gc.freeze()
         return {}
 
-    def _tried(self, version: Version) -> Iterator[dict[str, Any]]:
+    def _tried(self, version: Version, supplies: bool) -> Iterator[dict[str, Any]]:
         """Import each module where one that hangs or exits does no harm, and describe it."""
         from .reflection import reflect
 
         for name in version.about["modules"]:
-            self._load(version, {"module": name, "seed": 0})
-            if (error := version.failures.get(name)) is None:
-                yield reflect(sys.modules[name], version, self._see.fields)
+            error, variables = self._imported(version, name, supplies)
+            if error is None:
+                yield reflect(sys.modules[name], version, self._see.fields) | variables
                 continue
             root, frames = f"{version.root}/", traceback.extract_tb(error.__traceback__)
             inside = [frame for frame in frames if frame.filename.startswith(root)]
@@ -113,10 +118,33 @@ class _Runner:
                 "lacking": isinstance(error, (ModuleNotFoundError, OSError)),
             }
 
+    def _imported(
+        self, version: Version, name: str, supplies: bool
+    ) -> tuple[BaseException | None, Job]:
+        """Return how an import fails, or else the `variables` that it needed, if it `supplies`."""
+        first, variables = None, dict[str, str]()
+        while True:
+            self._attempts.begin(version.root)
+            self._load(version, {"module": name, "seed": 0})
+            read = (own.what.partition("environment variable ")[2] for own in self._attempts.end())
+            if (error := version.failures.get(name)) is None:
+                return None, {"variables": variables}
+            first = first or error
+            more = needs.variables_for(
+                error, [own for own in read if own and own not in os.environ]
+            )
+            if not supplies or more.keys() <= variables.keys():
+                for own in variables:
+                    os.environ.pop(own, None)
+                return first, {}
+            variables |= more
+            os.environ.update(more)
+
     def _load(self, version: Version, job: dict[str, Any]) -> None:
         """Import a version afresh, at the same time and with the same luck as any other."""
         self._rewind(job, -1 - job["seed"] & 0xFFFFFFFF)
-        version.load(job.get("module"))
+        with needs.linked(version.root, self._linked):
+            version.load(job.get("module"))
         version.dated = self._see.clock.dated
 
     def _rewind(self, job: dict[str, Any], seed: int) -> None:

@@ -5,8 +5,10 @@ import contextlib
 import os
 import re
 import subprocess
+import sys
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cache, partial
+from functools import cache, lru_cache, partial
+from itertools import islice
 from pathlib import Path, PurePosixPath
 
 from trueplumb.errors import InputError, UsageError
@@ -16,6 +18,9 @@ from trueplumb.spelling import named
 
 _LARGEST_FILE, _LARGEST_PROGRAM = 8 << 20, 200 << 20
 _UNDECODED = re.compile("[\ud800-\udfff]")
+_IMPORTS = re.compile(
+    rb"(?:^|[:;]|\xef\xbb\xbf|\r)[ \t]*(from\s+\S+|import\s(?:.*\\\r?\n)*.*)", re.MULTILINE
+)
 _NOT_THE_PROGRAM = ("__pycache__", "node_modules", "site-packages")
 
 
@@ -42,6 +47,10 @@ class Folder:
     def has(self, file: str) -> bool:
         """Say whether there is such a file."""
         return (self.base / file).is_file()
+
+    def names(self, folder: str) -> set[str]:
+        """Return the name of whatever may lie directly in a folder."""
+        return {path.name for path in (self.base / folder).glob("*")}
 
     def under(self, folder: str) -> Iterator[str]:
         """Yield the files in a folder, at any depth."""
@@ -102,6 +111,10 @@ class Revision(Folder):
         is_new = any(str(path) in self._changed for path in (real, *PurePosixPath(real).parents))
         return real in self._kept or (super().has(file) and not is_new)
 
+    def names(self, folder: str) -> set[str]:
+        """Return the name of whatever may have lain directly in a folder."""
+        return super().names(folder) | {part for file in self._kept for part in file.split("/")}
+
     def under(self, folder: str) -> Iterator[str]:
         """Yield the files that were in a folder."""
         gone = (file for file in self._kept if PurePosixPath(file).is_relative_to(folder))
@@ -134,15 +147,46 @@ def placed(path: Path) -> tuple[Folder, str]:
 
 
 def import_root(folders: Sequence[Folder], file: str) -> str:
-    """Return the folder that holds a file's top-level package, or else the file itself."""
-    parents = PurePosixPath(file).parents
-    packages = [p for p in parents[:-1] if any(f.has(f"{p}/__init__.py") for f in folders)]
-    return str(packages[-1].parent if packages else parents[0])
+    """Return the folder that holds a file's top-level package, or else the file itself.
+
+    A folder with no `__init__.py` is a package too, if the file's imports treat it as one.
+    """
+    parents = PurePosixPath(file).parents[:-1]
+    text = b"".join(folder.read(file) for folder in folders if folder.has(file))
+    levels = [len(dots) for dots in re.findall(rb"(?m)^\s*from (\.+)[\w.]* import ", text)]
+    dotted = {name.decode() for name in re.findall(rb"(?m)^\s*(?:from|import) (\w+)", text)}
+    packages = [p for p in parents if any(f.has(f"{p}/__init__.py") for f in folders)]
+    top = packages[-1] if packages else PurePosixPath(file)
+    for at, parent in enumerate(parents):
+        # A module or a package of the folder's own name would be what is meant.
+        inside = (f"{parent}/{parent.name}{end}" for end in (".py", "/__init__.py"))
+        is_named = parent.name in dotted and not any(f.has(n) for n in inside for f in folders)
+        if (is_named or at < max(levels, default=0)) and top.is_relative_to(parent):
+            top = parent
+    return str(top.parent)
+
+
+def import_roots(folders: Sequence[Folder], files: Sequence[str]) -> list[str]:
+    """Return the files' own roots, and any folder above that holds what only it can give them."""
+    roots = {import_root(folders, file) for file in files}
+
+    def holds(root: str, top: str) -> bool:
+        names = (str(PurePosixPath(root, top + end)) for end in (".py", "/__init__.py"))
+        return any(folder.has(name) for name in names for folder in folders)
+
+    for file in files:
+        tops = {top for f in folders if f.has(file) for top in imported(f.read(file))}
+        above = [str(own / end) for own in PurePosixPath(file).parents for end in ("", "src")]
+        for top in sorted(tops - sys.stdlib_module_names):
+            if not any(holds(root, top) for root in roots):
+                roots |= {*islice((root for root in above if holds(root, top)), 1)}
+    return sorted(roots)
 
 
 def gathered(folder: Folder, layout: Program, seeds: Iterable[str]) -> Program:
     """Return `seeds` with each neighbour that they import. A package comes whole."""
     files, waiting, tops, size = dict[str, bytes](), list(seeds), set[str](), 0
+    neighbours = {name.partition(".")[0] for start in layout.paths for name in folder.names(start)}
     for file in waiting:
         if file in files or not folder.has(file):
             continue
@@ -157,7 +201,16 @@ def gathered(folder: Folder, layout: Program, seeds: Iterable[str]) -> Program:
                 f"{folder.base}: the program and its packages' data come to over 200 MB. Move the "
                 "data out of the packages, or name fewer files."
             )
-        needed = {layout.module(file).partition(".")[0], *imported(content)} if code else set()
+        needed = {layout.module(file).partition(".")[0]} if code else set()
+        # Parsing is slow, and most files can import nothing here that is new.
+        words = {
+            w
+            for line in _IMPORTS.findall(content)
+            if code
+            for w in re.findall(r"\w+", line.decode(errors="replace"))
+        }
+        if (words - tops - needed) & neighbours:
+            needed |= imported(content)
         for top in sorted(needed - tops):
             for start in layout.paths:
                 place = str(PurePosixPath(start, top))
@@ -184,15 +237,18 @@ def tests_of(folder: Folder, places: Sequence[str], original: Program) -> dict[s
     return {name: content for name, content in every.items() if name not in original.files}
 
 
-def imported(content: bytes) -> Iterator[str]:
-    """Yield the top-level modules that a file imports."""
+@lru_cache(maxsize=256)
+def imported(content: bytes) -> set[str]:
+    """Return the top-level modules that a file imports."""
+    tops = set[str]()
     # A file that cannot be parsed matters only if it is imported, and the sandbox reports that.
     with contextlib.suppress(InputError):
         for node in ast.walk(parsed(content, "")):
             if isinstance(node, ast.Import):
-                yield from (alias.name.partition(".")[0] for alias in node.names)
+                tops |= {alias.name.partition(".")[0] for alias in node.names}
             elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
-                yield node.module.partition(".")[0]
+                tops.add(node.module.partition(".")[0])
+    return tops
 
 
 def _git(folder: Path, *args: str, refusal: str | None = None) -> bytes:

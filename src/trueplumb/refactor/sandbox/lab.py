@@ -1,5 +1,6 @@
 """The checkpoints of one run, and the ways to run a probe in them."""
 
+import re
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
@@ -32,6 +33,7 @@ WARNING = 100
 _ENVIRONMENT = {"PYTHONUTF8": "1", "TZ": ZONE, "LOGNAME": "user"}
 # Each thread, and each of its arenas, would count against the limit on memory.
 _ENVIRONMENT |= {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1", "MALLOC_ARENA_MAX": "2"}
+_NO_DATA = re.compile(r"\.py$|(^|/)tests?/")
 _LONGEST_IMPORT = 30
 # The seconds after which a job hands back what it has, so that the run can be stopped.
 _JOB = 1
@@ -62,6 +64,8 @@ class Lab:
     """Each numbered setting has a checkpoint, with its own hash seed, random seed and folder.
 
     Setting 0 is the one that is searched in. `check` is called between jobs, and may raise.
+    `variables` are placeholders for those that the program's import needs, and `data` the files
+    beside it that it may.
     """
 
     def __init__(
@@ -73,7 +77,7 @@ class Lab:
         self.sandbox, self.fields, self.check = sandbox, fields, check
         self._folders: dict[str, Mapping[str, bytes]] = {}
         self._warm: dict[int, tuple[Checkpoint, set[Version]]] = {}
-        self.suites = Suites(self)
+        self.suites, self.variables, self.data = Suites(self), dict[str, str](), dict[str, bytes]()
 
     def add(self, folder: str, files: Mapping[str, bytes]) -> None:
         """Take the files of a folder. A new one makes the checkpoints start again."""
@@ -88,7 +92,7 @@ class Lab:
 
     def start(self, files: Mapping[str, bytes], setting: int, more: Job) -> Checkpoint:
         """Start an interpreter in a setting."""
-        environment = _ENVIRONMENT | {"PYTHONHASHSEED": str(setting)}
+        environment = self.variables | _ENVIRONMENT | {"PYTHONHASHSEED": str(setting)}
         if setting == WARNING:
             environment["PYTHONWARNDEFAULTENCODING"] = "1"
         return self.sandbox.start(files, environment, {"fields": self.fields, **more})
@@ -96,8 +100,10 @@ class Lab:
     def checkpoint(self, setting: int = 0, versions: Sequence[Version] = ()) -> Checkpoint:
         """Return a setting's checkpoint, with these versions imported. A new one may be unready."""
         if setting not in self._warm:
-            files = {f"{at}/{name}": own[name] for at, own in self._folders.items() for name in own}
-            self._warm[setting] = self.start(files, setting, {}), set()
+            folders = {at: {**self.data, **own} for at, own in self._folders.items()}
+            files = {f"{at}/{name}": own[name] for at, own in folders.items() for name in own}
+            linked = sorted({name.partition("/")[0] for name in self.data})
+            self._warm[setting] = self.start(files, setting, {"linked": linked}), set()
         checkpoint, loaded = self._warm[setting]
         for version in (version for version in versions if version not in loaded):
             job = {"do": "load", "name": id(version), "version": version.about(checkpoint.root)}
@@ -105,18 +111,27 @@ class Lab:
             loaded.add(version)
         return checkpoint
 
-    def ask(self, do: str, version: Version, limit: float, **more: Any) -> list[Result]:
-        """Return the results of a job on a version. If it ends early, the last one says how."""
-        job = {"do": do, "version": version.about(self.checkpoint().root), "limit": limit}
-        reply = self.checkpoint().ask(job | more)
-        return [*reply["results"], reply] if "ends" in reply else reply["results"]
-
     def imports(self, program: Program, folder: str, modules: set[str]) -> dict[str, Result]:
-        """Import each module where it can do no harm, and say what it holds or how it failed."""
-        results = dict[str, Result]()
+        """Import each module where it can do no harm, and say what it holds or how it failed.
+
+        The first folder is the original's, and what that needs is supplied from here on.
+        """
+        results, supplies = dict[str, Result](), folder == next(iter(self._folders))
         while left := sorted(modules - results.keys()):
-            tried = self.ask("try", Version(program, folder, left), _LONGEST_IMPORT)
-            results.update(zip(left, tried, strict=False))
+            about = Version(program, folder, left).about(self.checkpoint().root)
+            job = {"do": "try", "version": about, "limit": _LONGEST_IMPORT, "supplies": supplies}
+            reply = self.checkpoint().ask(job)
+            results.update(
+                zip(left, [*reply["results"], *[reply] * ("ends" in reply)], strict=False)
+            )
+        if variables := {n: v for r in results.values() for n, v in r.get("variables", {}).items()}:
+            self.variables |= variables
+            self.close()
+        data = {f: own for f, own in self.suites.tests.items() if not _NO_DATA.search(f)}
+        if supplies and data and not self.data and any("raises" in r for r in results.values()):
+            self.data = data
+            self.close()
+            return self.imports(program, folder, modules)
         return results
 
 
@@ -205,6 +220,7 @@ class Harness:
         with ExitStack() as stack:
             for version, lab in labs.items():
                 stack.callback(lab.close)
+                lab.variables, lab.data = self.lab.variables, self.lab.data
                 lab.add(version.folder, version.program.files)
                 lab.checkpoint()
             return [replace(self, lab=labs[own]).run([own], [steps], **more)[0] for own in versions]

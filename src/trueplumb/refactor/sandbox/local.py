@@ -35,7 +35,7 @@ _ABOUT = (
 )
 _SYSTEM = ("/usr", "/lib", "/lib64", "/bin", "/nix/store", "/etc/alternatives", "/etc/ld.so.cache")
 _DEVICES = ("/dev/urandom", "/dev/zero")
-_PATIENCE = 600
+_METADATA, _PATIENCE = ".installed", 600
 
 
 class Checkpoint(Protocol):
@@ -82,8 +82,16 @@ class LocalSandbox:
             )
         version, self._executable, path, prefixes = _interpreter(python)
         self.python = ".".join(map(str, version))
-        # A project that is installed for editing has its keys beside its code.
+        # A project that is installed for editing has its keys beside its code, so only its
+        # metadata is taken.
         self._path = [p for p in path if not any(Path(p, n).exists() for n in (".env", ".git"))]
+        beside = (Path(place) for place in path if place not in self._path)
+        described = (file for place in beside for file in place.glob("*.egg-info/*"))
+        self._metadata = {
+            f"{_METADATA}/{file.parent.name}/{file.name}": file.read_bytes()
+            for file in described
+            if file.name in ("PKG-INFO", "entry_points.txt")
+        }
         own = (f"{p}/{name}" for p in prefixes for name in ("bin", "lib", "lib64", "pyvenv.cfg"))
         real = str(Path(self._executable).resolve().parent)
         places = dict.fromkeys((*_SYSTEM, *own, real, *self._path, str(GUEST)))
@@ -103,7 +111,7 @@ class LocalSandbox:
         root, scratch = str(folder / "program"), str(folder / "scratch")
         for place in (root, scratch):
             Path(place).mkdir()
-        for name, content in files.items():
+        for name, content in {**files, **self._metadata}.items():
             Path(root, name).parent.mkdir(parents=True, exist_ok=True)
             Path(root, name).write_bytes(content)
         mounts = "--ro-bind", root, root, "--bind", scratch, scratch, "--chdir", scratch
@@ -117,7 +125,8 @@ class LocalSandbox:
             start_new_session=True,
         )
         readable = [*self._readable, *_DEVICES, root]
-        rights = {"path": self._path, "readable": readable, "scratch": scratch, "use": self._use}
+        path = [*self._path, *[f"{root}/{_METADATA}"] * bool(self._metadata)]
+        rights = {"path": path, "readable": readable, "scratch": scratch, "use": self._use}
         return _Process(
             process,
             root,

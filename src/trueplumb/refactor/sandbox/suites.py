@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
+from trueplumb.errors import StoppedError, TrueplumbError
 from trueplumb.refactor.guest.attempts import Attempt
 from trueplumb.refactor.guest.descriptions import agrees
 from trueplumb.refactor.guest.results import Job, Results, Run
@@ -53,10 +54,19 @@ class Suites:
             self._open[key] = checkpoint, [*self.files], set()
         return self._open[key][0]
 
+    def opened(self, version: "Version", setting: int) -> Job:
+        """Wait until an interpreter has collected the tests, and return what it says of them."""
+        try:
+            return self.open(version, setting).ready()
+        except StoppedError:
+            raise
+        except TrueplumbError:
+            return {"problem": "collecting them ended the interpreter, or took too long"}
+
     def send(self, version: "Version", setting: int, job: Job) -> Callable[[], Job]:
         """Start a job on a version, and return what waits for the reply."""
         checkpoint = self.open(version, setting)
-        if "problem" in checkpoint.ready():
+        if "problem" in self.opened(version, setting):
             return lambda: {"results": []}
         if version not in (loaded := self._open[version.folder, setting % SETTINGS][2]):
             checkpoint.ask({"do": "load", "name": id(version), "overlay": version.overlay})

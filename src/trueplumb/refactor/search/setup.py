@@ -159,11 +159,8 @@ class Setup:
         """What the project's tests show, once they have run on both versions."""
         ours, change = self.original, self.change
         suite = Suite(self.lab, self.experiment, self.targets)
-        if suite.versions:
-            theirs = None
-            if change:
-                theirs = Side(
-                    self.lab, "candidate", change.program, self.survey, change.targets, ours
-                )
-            suite.sweep(ours, theirs)
+        theirs = None
+        if change and suite.versions:
+            theirs = Side(self.lab, "candidate", change.program, self.survey, change.targets, ours)
+        suite.sweep(ours, theirs)
         return suite

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple
 
-from trueplumb.phrases import counted, shortened
+from trueplumb.phrases import counted, listed, shortened
 from trueplumb.refactor.guest.results import Job
 from trueplumb.refactor.inputs.literals import read_case, read_probe
 from trueplumb.refactor.inputs.values import Value
@@ -85,6 +85,12 @@ class Suite:
 
     def sweep(self, original: "Side", rewrite: "Side | None") -> None:
         """Run the tests on the user's rewrite too, if there is one."""
+        if names := sorted(self._lab.variables):
+            self.notes.append(
+                f"The import needs {listed(names)}, so the sandbox has placeholders there."
+            )
+        if not self.versions:
+            return
         suites, marked = self._lab.suites, [side.marked for side in (original, rewrite) if side]
         programs, aims = [version.program for version in marked], dict[Target, list[set[int]]]()
         for target in self._targets:
@@ -94,7 +100,10 @@ class Suite:
                 else [original.marks.within(target.units)]
             )
             aims[target] = [{place.number for place in places} for places in sides]
-        opened = [suites.open(version, 0).ready() for version in marked]
+        opened = [suites.opened(version, 0) for version in marked]
+        if self._lab.variables and any(own.get("problem") or own["broken"] for own in opened):
+            suites.close()
+            opened = [suites.opened(version, 0) for version in marked]
         if problem := next((own["problem"] for own in opened if "problem" in own), None):
             where = "original" if "problem" in opened[0] else "rewrite"
             mend = (

@@ -29,7 +29,7 @@ from .sweep import Sweep, in_order
 
 # The processor seconds that one test may take. A call among real objects may take longer than a
 # probe by this factor.
-_LONGEST_TEST, _SLOWER = 6, 4
+_LONGEST_TEST, _SLOWER, _LONGEST_COLLECTING = 6, 4, 15
 # The share of its time after which a sweep ends, once it has reached every changed place.
 _ENOUGH = 0.3
 
@@ -64,12 +64,15 @@ class Runner:
 
         def opened() -> None:
             self._functions.load(self._about["modules"])
+            limit(0)
             gc.freeze()
             self._files = dict(_listing(self._scratch))
             about = {"tests": len(session.items), "broken": session.broken, "left": session.left}
             loop(about, self._answer)
 
+        limit(_LONGEST_COLLECTING)
         problem = session.open(self._about["files"], f"{see.folder.path}/pytest", opened)
+        limit(0)
         loop({"problem": problem}, self._answer)
 
     def _answer(self, job: Job) -> Job:
@@ -130,6 +133,7 @@ class Runner:
             self._overlay(job)
             for test, following in zip(left, [*left[1:], None], strict=True):
                 self._begin()
+                limit(min(max(job["seconds"] - monotonic() + started, 0) + 1, _LONGEST_TEST))
                 yield (result := sweep.of(self._session, test, following))
                 aimed.difference_update(result["marks"])
                 if monotonic() - started > job["seconds"] * (1 if aimed else _ENOUGH):
@@ -141,12 +145,12 @@ class Runner:
             results += reply["results"]
             if results[-1:] == [{"enough": True}]:
                 return {"results": results[:-1]}
+            if monotonic() - started > job["seconds"]:
+                break
             if "ends" in reply and len(results) < len(tests):
                 ended: Job = {"outcome": "failed", "error": f"it ends {reply['ends']}", "marks": []}
                 ended |= {"patches": False}
                 results.append(ended | {"test": tests[len(results)], "calls": {}, "written": {}})
-            if monotonic() - started > job["seconds"]:
-                break
         return {"results": results}
 
     def _whole(self, job: Job) -> Iterator[str]:
