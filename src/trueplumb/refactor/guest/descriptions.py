@@ -258,6 +258,19 @@ class Describer:
             self.shared.append(f"{path} is {owner}")
 
 
+def _mock_in_words(mock: Any, describer: Describer, path: str) -> str | None:
+    """A test's mock has any attribute that is asked for, so only those that were set count."""
+    if "_mock_children" not in (stored := getattr(mock, "__dict__", {})):
+        return None
+    describer.changeable = True
+    names = sorted(name for name in stored if name[0] != "_" and name != "method_calls")
+    parts = (f"{name}={describer.part(stored[name], path and f'{path}.{name}')}" for name in names)
+    return f"Mock({', '.join([mock._extract_mock_name(), *parts])})"
+
+
+SPECIAL["unittest"] = _mock_in_words
+
+
 def _is_invalid_model(error: BaseException) -> bool:
     kind = type(error)
     return kind.__name__ == "ValidationError" and kind.__module__.startswith("pydantic")

@@ -42,13 +42,15 @@ class Guesser:
     """Makes kinds. Where it must guess, it takes the likeliest type that `choices` does not skip.
 
     `module` is as `guest.reflection` describes it. `doubts` counts the other types that each guess
-    could have been, and `frames` are the uses of the data frames that a call takes.
+    could have been, and `frames` are the uses of the data frames that a call takes. The kinds
+    that a user has `offered` go by the name of a parameter or of a class.
     """
 
     def __init__(self, uses: Uses, module: Shape, manner: Manner, choices: Mapping[Use, int]):
         self.uses, self._manner, self._choices = uses, manner, choices
         self.members: Mapping[str, Shape] = module.get("members", {})
         self.interfaces: Mapping[str, Shape] = module.get("interfaces", {})
+        self.offered: Mapping[str, Kind] = {}
         self.doubts: dict[Use, int] = {}
         self.frames: list[Use] = []
         self._made: dict[tuple[Use, str, int], Kind] = {}
@@ -89,7 +91,9 @@ class Guesser:
     def _slot(self, parameter: Shape, use: Use) -> Slot:
         name, form, is_optional = parameter["name"], parameter["form"], parameter["optional"]
         try:
-            kind = self.kind(parameter["shape"], use.part("item") if form == "many" else use)
+            kind = self.offered.get(name) or self.kind(
+                parameter["shape"], use.part("item") if form == "many" else use
+            )
         except UnbuildableError:
             if not is_optional and form != "many":
                 raise
@@ -140,6 +144,8 @@ class Guesser:
         """Return the kind of one value. Its annotation decides, as far as that goes."""
         if shape["is"] == "given":
             return cast(Kind, shape["kind"])
+        if shape.get("name") in self.offered:
+            return self.offered[shape["name"]]
         use, is_guessed = use.root, shape["is"] == "unknown"
         nested = self._open.count(use) if is_guessed else 0
         if (key := (use, repr(shape), nested)) in self._made:

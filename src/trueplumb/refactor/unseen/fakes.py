@@ -18,6 +18,11 @@ def excuse(original: Sequence[Seen], candidate: Sequence[Seen]) -> str | None:
     ours, theirs = next(((a, b) for a, b in steps if a != b), ({}, {}))
     if theirs.get("arguments", "").startswith(("raise AttributeError", "raise ModuleNotFound")):
         return "is given an instance of a class that the rewrite no longer has in that place"
+    if (
+        all(own.get("carries", "").startswith("faults in") for own in (ours, theirs))
+        and ours["carries"] != theirs["carries"]
+    ):
+        return "is refused by both versions, but for other fields"
     if new := sorted({*_listed(theirs, "improvises")} - {*_listed(ours, "improvises")}):
         return f"uses {new[0]}, and a fake cannot tell whether that does the same"
     old, now = (Counter(_listed(own, "calls") + _listed(own, "asks")) for own in (ours, theirs))

@@ -48,6 +48,7 @@ def database_file(schema: str, rows: dict[str, list[Any]]) -> str:
     import sqlite3
 
     with contextlib.closing(sqlite3.connect("given.db")) as file:
+        file.execute("PRAGMA synchronous = OFF")
         database(schema, rows).backup(file)
     return "given.db"
 
