@@ -15,7 +15,7 @@ from typing import Any
 
 from .descriptions import CONTAINERS, Describer
 
-MARK, LEFT, RIGHT, CALLED = "__mark__", "__left__", "__right__", "__called__"
+MARK, LEFT, RIGHT = "__mark__", "__left__", "__right__"
 SPAN = 128
 EQUAL = 8
 _NUMBERS = frozenset({int, float, decimal.Decimal, fractions.Fraction})

@@ -88,6 +88,8 @@ class _Runner:
             is_apart = job.get("fresh") and job["probes"] and job.keys().isdisjoint(_AT_IMPORT)
             return self._each_afresh(job) if is_slow and is_apart else self._ran(job)
         version = Version(job["version"])
+        if job["do"] == "offers":
+            return self._forks.run(self._offers(version), job["limit"])
         if job["do"] == "try":
             return self._forks.run(self._tried(version, job["supplies"]), job["limit"])
         # What is left is to load it here, and to note what its import runs and tries.
@@ -117,6 +119,12 @@ class _Runner:
                 "where": inside and [inside[-1].filename.removeprefix(root), inside[-1].lineno],
                 "lacking": isinstance(error, (ModuleNotFoundError, OSError)),
             }
+
+    def _offers(self, version: Version) -> Iterator[Job]:
+        from .suite.offers import offers
+
+        self._load(version, {"seed": 0})
+        yield from offers(sys.modules[version.about["modules"][0]])
 
     def _imported(
         self, version: Version, name: str, supplies: bool

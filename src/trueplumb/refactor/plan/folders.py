@@ -220,21 +220,16 @@ def gathered(folder: Folder, layout: Program, seeds: Iterable[str]) -> Program:
     return layout.with_files(files)
 
 
-def tests_of(folder: Folder, places: Sequence[str], original: Program) -> dict[str, bytes]:
-    """Return the tests at some paths, with their data, conftest files and further imports."""
-    tests: dict[str, bytes] = {}
-    for place in places:
-        under = (file for file in folder.under(place) if not PASSED_OVER.search(file))
-        if not (names := [place] if folder.has(place) else [*under]):
-            raise InputError(
-                f"{place}: there are no tests there. Give {named('tests')} a pytest file or folder."
-            )
-        parents = PurePosixPath(place).parents
-        above = (str(own / name) for own in parents for name in ("conftest.py", "__init__.py"))
-        tests |= {name: folder.read(name) for name in (*names, *filter(folder.has, above))}
-    seeds = [n for n in tests if any(map(PurePosixPath(n).is_relative_to, original.paths))]
-    every = {**gathered(folder, original, seeds).files, **tests}
-    return {name: content for name, content in every.items() if name not in original.files}
+def with_file(folder: Folder, file: str, versions: Sequence[Program]) -> list[Program]:
+    """Give each version one more file, with whatever that imports and the version lacks."""
+    if not file.endswith(".py") or not folder.has(file):
+        raise InputError(f"{folder.name(file)}: there is no such Python file. Check its name.")
+    parsed(folder.read(file), folder.name(file))
+    paths = sorted({*versions[0].paths, *import_roots([folder], [file])})
+    more = gathered(folder, Program({}, paths), [file]).files
+    known = {name for version in versions for name in version.files} - {file}
+    new = {name: content for name, content in more.items() if name not in known}
+    return [Program({**own.files, **new}, paths, own.loose) for own in versions]
 
 
 @lru_cache(maxsize=256)

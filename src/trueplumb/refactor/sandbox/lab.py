@@ -111,6 +111,12 @@ class Lab:
             loaded.add(version)
         return checkpoint
 
+    def ask(self, do: str, version: Version, **more: Any) -> list[Result]:
+        """Return the results of a job on a version. If it ends early, the last one says how."""
+        job = {"do": do, "version": version.about(self.checkpoint().root), "limit": _LONGEST_IMPORT}
+        reply = self.checkpoint().ask(job | more)
+        return [*reply["results"], reply] if "ends" in reply else reply["results"]
+
     def imports(self, program: Program, folder: str, modules: set[str]) -> dict[str, Result]:
         """Import each module where it can do no harm, and say what it holds or how it failed.
 
@@ -118,12 +124,8 @@ class Lab:
         """
         results, supplies = dict[str, Result](), folder == next(iter(self._folders))
         while left := sorted(modules - results.keys()):
-            about = Version(program, folder, left).about(self.checkpoint().root)
-            job = {"do": "try", "version": about, "limit": _LONGEST_IMPORT, "supplies": supplies}
-            reply = self.checkpoint().ask(job)
-            results.update(
-                zip(left, [*reply["results"], *[reply] * ("ends" in reply)], strict=False)
-            )
+            tried = self.ask("try", Version(program, folder, left), supplies=supplies)
+            results.update(zip(left, tried, strict=False))
         if variables := {n: v for r in results.values() for n, v in r.get("variables", {}).items()}:
             self.variables |= variables
             self.close()

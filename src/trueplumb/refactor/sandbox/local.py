@@ -118,7 +118,12 @@ class LocalSandbox:
         process = subprocess.Popen(  # noqa: S603
             [*self._wrapper(*mounts), self._executable, "-s", "-B", "-c", BOOT, str(GUEST)],
             cwd=scratch,
-            env={"HOME": scratch, "TMPDIR": scratch, **environment},
+            env={
+                "HOME": scratch,
+                "TMPDIR": scratch,
+                "HYPOTHESIS_STORAGE_DIRECTORY": f"{scratch}/.hypothesis",
+                **environment,
+            },
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,

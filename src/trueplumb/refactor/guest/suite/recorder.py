@@ -12,7 +12,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from ..reflection import is_own, source_of
+from ..annotations import is_own, source_of
 
 _MOST_EACH, _MOST_STEPS, _LONGEST = 20, 30, 2_000
 _UNWRITABLE = (TypeError, ValueError, RecursionError, AttributeError)
@@ -39,7 +39,7 @@ class Recorder:
         module, written = self._modules[name.partition(":")[0]], list[tuple[Any, str]]()
         for key, value in zip([*range(len(args)), *kwargs], [*args, *kwargs.values()], strict=True):
             with contextlib.suppress(*_UNWRITABLE):
-                text = self._source(value, module)
+                text = self.source(value, module)
                 is_plain = len(text) < _LONGEST and not re.search(r"\bm\.|\bload\(", text)
                 written += [(key, text)] if is_plain and value is not None else []
         return written
@@ -68,8 +68,8 @@ class Recorder:
         probes = self._probes[f"{file}:{qualname.partition('.')[0]}"]
         if len(probes) >= _MOST_EACH:
             return
-        written = [self._source(arg, module) for arg in args]
-        written += [f"{key}={self._source(arg, module)}" for key, arg in kwargs.items()]
+        written = [self.source(arg, module) for arg in args]
+        written += [f"{key}={self.source(arg, module)}" for key, arg in kwargs.items()]
         if sum(map(len, written)) > _LONGEST:
             raise ValueError(qualname)
         if it is None or isinstance(it, type):
@@ -82,9 +82,11 @@ class Recorder:
             how = "method" if callable(getattr(type(it), method, None)) else "attribute"
             steps.append(f"see.{how}({', '.join([repr(method), *written])})")
 
-    def _source(self, value: Any, module: str) -> str:
+    def source(self, value: Any, module: str) -> str:
+        """Write a value as a probe of `module` would, or raise TypeError."""
+
         def each(items: Any) -> str:
-            return ", ".join(self._source(item, module) for item in items)
+            return ", ".join(self.source(item, module) for item in items)
 
         kind = type(value)
         if kind in _BY_REPR or (isinstance(value, enum.Enum) and is_own(kind)):

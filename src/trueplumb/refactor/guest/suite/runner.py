@@ -215,7 +215,8 @@ class Runner:
 def _listing(folder: str) -> Iterator[tuple[str, tuple[int, int]]]:
     """Yield each file with its time and size, and each folder with zeros."""
     with contextlib.suppress(OSError), os.scandir(folder) as entries:
-        for entry in entries:
+        # Hypothesis keeps tables there, which are slow to make.
+        for entry in (entry for entry in entries if entry.name != ".hypothesis"):
             if entry.is_dir(follow_symlinks=False):
                 yield entry.path, (0, 0)
                 yield from _listing(entry.path)

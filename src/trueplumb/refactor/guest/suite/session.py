@@ -91,7 +91,7 @@ class Session:
         """Hand over, in place of running the tests."""
         self.items = {item.nodeid: item for item in session.items}
         for item in session.items:
-            _settle(getattr(item, "function", None))
+            settle(getattr(item, "function", None), 1, _MOST_EXAMPLES)
         self._then()
 
     def pytest_runtest_makereport(self, call: Any) -> None:
@@ -124,15 +124,15 @@ def _is_there(module: str) -> bool:
     return importlib.util.find_spec(module) is not None
 
 
-def _settle(test: Any) -> None:
-    """Have a test of Hypothesis draw a few examples, and the same ones for any version."""
+def settle(test: Any, fewest: int, most: int) -> None:
+    """Have a test of Hypothesis draw so many examples, and the same ones for any version."""
     if (before := getattr(test, "_hypothesis_internal_use_settings", None)) is None:
         return
     hypothesis = sys.modules["hypothesis"]
     test._hypothesis_internal_use_seed = 0
     test._hypothesis_internal_use_settings = hypothesis.settings(
         before,
-        max_examples=min(before.max_examples, _MOST_EXAMPLES),
+        max_examples=min(max(before.max_examples, fewest), most),
         phases=[hypothesis.Phase.explicit, hypothesis.Phase.generate],
         suppress_health_check=[*hypothesis.HealthCheck],
         database=None,
