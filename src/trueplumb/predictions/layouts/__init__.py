@@ -26,7 +26,7 @@ from trueplumb.spelling import named
 
 LAYOUTS = ("yes_probability", "answer_confidence", "class_columns", "lists", "maps")
 # These wrap the others too, and are tried even where the user has named the probabilities.
-RECASTS = ("logs", "one_hot", "named_scores")
+RECASTS = ("logs", "plumbline", "one_hot", "named_scores")
 
 
 class Pick(NamedTuple):
