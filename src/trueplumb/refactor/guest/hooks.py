@@ -140,7 +140,9 @@ class Statements:
         return value
 
     def _enters(self, number: int, context: Any) -> Any:
-        if not isinstance(context, contextlib.suppress):
+        # What a fake or a database's transaction does is compared already.
+        is_shown = type(context).__name__ == "Fake" or hasattr(type(context), "in_transaction")
+        if not (is_shown or isinstance(context, contextlib.suppress)):
             self._keep(number, "with", type(context).__name__)
         return context
 

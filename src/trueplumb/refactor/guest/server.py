@@ -6,6 +6,7 @@ It reads one JSON object a line, and answers each with one. The first says how t
 import gc
 import json
 import os
+import re
 import sys
 import traceback
 from collections.abc import Callable, Iterator
@@ -84,6 +85,7 @@ class _Runner:
     def answer(self, job: dict[str, Any]) -> dict[str, Any]:
         self._see.sweep()
         if job["do"] == "run":
+            self._preload(job)
             is_slow = any(self._versions[n].seconds > _QUICK_IMPORT for n in job["versions"])
             is_apart = job.get("fresh") and job["probes"] and job.keys().isdisjoint(_AT_IMPORT)
             return self._each_afresh(job) if is_slow and is_apart else self._ran(job)
@@ -101,6 +103,17 @@ class _Runner:
         # A fork then copies no page just because the collector looked at it.
         gc.freeze()
         return {}
+
+    def _preload(self, job: Job) -> None:
+        """Import the modules that probes name, or each would run out of time on doing that."""
+        named = {*re.findall(r"load\('([\w.]+)'\)", " ".join(map(" ".join, job["probes"])))}
+        for version in (self._versions[name] for name in job["versions"] if named):
+            version.enter()
+            for name in sorted(named - sys.modules.keys() - version.failures.keys()):
+                try:
+                    import_module(name)
+                except BaseException as error:
+                    version.failures[name] = error
 
     def _tried(self, version: Version, supplies: bool) -> Iterator[dict[str, Any]]:
         """Import each module where one that hangs or exits does no harm, and describe it."""

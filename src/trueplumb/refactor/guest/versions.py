@@ -52,6 +52,9 @@ class Version:
         self.enter()
         for name in self.imported():
             del sys.modules[name]
+        # pydantic 1 refuses a validator whose name it has seen before.
+        for name in ("pydantic.class_validators", "pydantic.v1.class_validators"):
+            getattr(sys.modules.get(name), "__dict__", {}).get("_FUNCS", set()).clear()
         decimal.setcontext(decimal.Context())
         self.failures, started = {}, process_time()
         for name in [only] if only else self.about["modules"]:

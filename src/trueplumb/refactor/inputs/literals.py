@@ -12,7 +12,8 @@ from trueplumb.refactor.inputs.texts import Text
 from trueplumb.refactor.inputs.values import Kind, Value
 
 _LEAVES: dict[type, Kind] = {int: Int(), float: Float(), str: Text()}
-_NAMED = ("see.method", "see.attribute", "see.setenv", "see.until", "load", "float")
+_NAMED = {"see.method", "see.attribute", "see.setenv", "see.until", "load", "float"}
+_NAMED |= {"Fake", "callback", "database", "database_file"}
 
 
 def call_of(step: str) -> ast.Call:

@@ -31,7 +31,7 @@ class Subject:
         self._seed = setup.experiment.settings.measure["seed"]
         self.harness = Harness(setup.lab, setup.original.plain, target.module)
         self.state = State(target, setup.survey, setup.change)
-        self.seeds = setup.suite.seeds[target]
+        self.seeds, self._offered = setup.suite.seeds[target], setup.suite.offered
         self.recorded = self.seeds.pinned
         calls = [value for value in self.recorded if not is_case(value.steps)]
         self.scripts, self.stray, self.signatures = list[Kind](), list[Kind](), list[str]()
@@ -81,6 +81,7 @@ class Subject:
 
     def _scripts(self, manner: Manner, choices: Mapping[Use, int]) -> Scripts:
         guesser = Guesser(self._uses, self.original.imports[self.target.module], manner, choices)
+        guesser.offered = self._offered
         return Scripts(self.target.name, guesser, self.state)
 
     def _fit(self, choices: Mapping[Use, int]) -> float:

@@ -4,12 +4,15 @@ import ast
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
+from trueplumb.errors import InputError
 from trueplumb.phrases import counted, listed, shortened
 from trueplumb.refactor.guest.results import Job
 from trueplumb.refactor.inputs.literals import read_case, read_probe
-from trueplumb.refactor.inputs.values import Value
+from trueplumb.refactor.inputs.offers import offered
+from trueplumb.refactor.inputs.values import Kind, Value
 from trueplumb.refactor.plan.experiment import Experiment
 from trueplumb.refactor.sandbox.lab import Lab, Steps, Version
 from trueplumb.refactor.sandbox.suites import SETTINGS
@@ -71,7 +74,7 @@ class Suite:
 
     def __init__(self, lab: Lab, experiment: Experiment, targets: Sequence[Target]) -> None:
         settings, original, rewrite = experiment.settings, experiment.original, experiment.rewrite
-        self._lab, self._targets = lab, targets
+        self._lab, self._experiment, self._targets = lab, experiment, targets
         self._seconds = max(_SHARE * (settings.seconds or _USUAL), _LEAST)
         self.seeds, self.notes = defaultdict[Target, Seeds](Seeds), list[str]()
         programs = (
@@ -82,6 +85,31 @@ class Suite:
         lab.suites.modules = {target.file: target.module for target in targets}
         for version in self.versions:
             lab.suites.open(version, 0, _COLLECTING * self._seconds)
+
+    @cached_property
+    def offered(self) -> dict[str, Kind]:
+        """The kinds of input that the user's factories and strategies give."""
+        program, file = (
+            self._experiment.original,
+            getattr(self._experiment.settings, "inputs", None),
+        )
+        if file is None:
+            return {}
+        module = program.module(file)
+        result = self._lab.imports(program, "original", {module})[module]
+        offers = (
+            [result]
+            if "members" not in result
+            else self._lab.ask("offers", Version(program, "original", [module]))
+        )
+        if offers and "name" not in (last := offers[-1]):
+            how = (
+                f"ends {last['ends']}"
+                if "ends" in last
+                else f"raises {last['raises']}: {last['message']}"
+            )
+            raise InputError(f"{file}: in the sandbox, it {how}. Mend it.")
+        return offered(program, file, offers)
 
     def sweep(self, original: "Side", rewrite: "Side | None") -> None:
         """Run the tests on the user's rewrite too, if there is one."""

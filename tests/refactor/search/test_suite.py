@@ -1,0 +1,183 @@
+"""The project's own tests, found without being named, as the source of calls."""
+
+import os
+import zipfile
+from pathlib import Path
+
+import pytest
+
+from tests.refactor.parts import bundle_of, by_function, git, pytest_code, save
+
+SHOP = """\
+import zlib
+
+def restock(shelf, name, count=1):
+    if zlib.crc32(shelf.key()) != {key}:
+        return None
+    if count > 40:
+        count = 40
+    shelf.put(name, count + 2)
+    return shelf.total() * 3
+""".format(key=__import__("zlib").crc32(b"open sesame"))
+CONFTEST = """\
+import sqlite3
+from pathlib import Path
+
+import pytest
+
+class Shelf:
+    def __init__(self, path):
+        self._rows = sqlite3.connect(path)
+        self._rows.execute("create table stock (name, count)")
+    def key(self):
+        return Path("data/key.txt").read_bytes()
+    def put(self, name, count):
+        with self._rows:
+            self._rows.execute("insert into stock values (?, ?)", (name, count))
+    def total(self):
+        return self._rows.execute("select sum(count) from stock").fetchone()[0]
+
+@pytest.fixture
+def shelf(tmp_path):
+    return Shelf(tmp_path / "shelf.db")
+"""
+TESTS = """\
+import asyncio, logging, threading, unittest, warnings
+
+import pytest
+
+from shop import restock
+
+@pytest.mark.slow
+def test_restock(shelf):
+    assert restock(shelf, "tea", 5) == 21
+
+def test_as_outside(caplog, capsys):
+    logging.getLogger("shop").warning("low")
+    with pytest.warns(DeprecationWarning):
+        warnings.warn("old", DeprecationWarning)
+    (thread := threading.Thread(target=print, args=["hello"])).start()
+    thread.join()
+    asyncio.run(asyncio.sleep(60))
+    assert (caplog.messages, capsys.readouterr().out) == (["low"], "hello\\n")
+    open("data/key.txt", "a").close()
+
+class Plain(unittest.TestCase):
+    def test_sum(self):
+        self.assertEqual(1 + 1, 2)
+"""
+PROJECT = {
+    "pyproject.toml": """\
+        [tool.pytest.ini_options]
+        addopts = "--strict-markers -n 2"
+        markers = ["slow"]
+        filterwarnings = ["error::UserWarning"]
+        [tool.pip]
+        index = "https://me:hunter2@example.com/simple"
+        """,
+    "src/shop/__init__.py": SHOP,
+    "tests/conftest.py": CONFTEST,
+    "tests/test_shop.py": TESTS,
+    "data/key.txt": "open sesame",
+}
+
+
+@pytest.fixture
+def commit(run):
+    """Commit some files, change some, and compare."""
+
+    def commit(files, changes, *flags):
+        save(".", files)
+        git("init")
+        git("add", ".")
+        git("commit", "-m", "Start")
+        save(".", changes)
+        return run("refactor", "--git=HEAD", "--seconds=3", "--json", *flags)
+
+    return commit
+
+
+def notes_of(result):
+    return " ".join(result["survey"]["details"]["notes"])
+
+
+def test_a_sound_edit_holds_on_objects_that_only_the_tests_can_make(commit):
+    sound = SHOP.replace("shelf.total() * 3", "3 * shelf.total()").replace("count + 2", "2 + count")
+    secrets = {"tests/local.ini": "hunter2", "tests/.env": "hunter2", "data/secrets.yml": "hunter2"}
+    files = PROJECT | secrets | {".gitignore": "local.ini\nresults\n"}
+    result = commit(files, {"src/shop/__init__.py": sound})
+    assert (
+        notes_of(result) == "All 3 tests of the project ran, and 1 of them called what is examined."
+    )
+    assert result["refactor"]["verdict"] == "HOLDS"
+    with zipfile.ZipFile(bundle_of() / "inputs/tests.zip") as archive:
+        assert not [name for name in archive.namelist() if b"hunter2" in archive.read(name)]
+
+
+def test_a_varied_call_is_a_witness_that_can_be_replayed(commit):
+    result = commit(PROJECT, {"src/shop/__init__.py": SHOP.replace("count = 40", "count = 41")})
+    witness = result["refactor"]["details"]["witness"]
+    assert "call 1 of restock in tests/test_shop.py::test_restock, with " in witness
+    assert "restock(Shelf(" in witness
+    drifts, path = bundle_of() / "drifts.py", {"PYTHONPATH": "src"}
+    Path("pyproject.toml").write_text("[tool.pytest.ini_options]\nmarkers = ['slow']\n")
+    assert pytest_code(drifts, ".", **path) == 1
+    save(".", {"old.py": SHOP})
+    assert pytest_code(drifts, ".", PINNED_FILE="old.py", **path) == 0
+
+
+def test_a_test_that_the_commit_adds_counts_and_a_failing_one_is_explained(commit):
+    added = (
+        "from shop import restock\ndef test_big(shelf):\n    assert restock(shelf, 'é', 7) == 0\n"
+    )
+    added += "def test_rates():\n    open('/nowhere/rates.csv')\n"
+    fixed = SHOP.replace(
+        "    if count >", "    if not name.isascii():\n        return 0\n    if count >"
+    )
+    files = {name: text for name, text in PROJECT.items() if name != "tests/test_shop.py"}
+    changes = {"src/shop/__init__.py": fixed, "tests/test_new.py": added}
+    result = commit(files, changes | {"tests/test_odd.py": "import lacking\ndef test_it(): pass\n"})
+    assert "tests/test_new.py::test_big" in result["refactor"]["details"]["witness"]
+    assert "test_new.py::test_rates: FileNotFoundError" in notes_of(result)
+    assert "test_odd.py (ModuleNotFoundError: No module named 'lacking')" in notes_of(result)
+
+
+def test_a_conftest_that_fails_is_named_and_the_search_goes_on(commit):
+    files = {"fee.py": "def fee(n: int): return n + 1\n", "test_fee.py": "def test_it(): pass\n"}
+    changes = {"fee.py": "def fee(n: int): return 1 + n\n", "conftest.py": "import lacking\n"}
+    result = commit(files, changes, "--no-save", "--seconds=0.5")
+    assert "could not be run on the original: ModuleNotFoundError" in notes_of(result)
+    assert result["refactor"]["verdict"] == "HOLDS"
+
+
+def test_hypothesis_draws_alike_and_a_patch_that_is_bypassed_raises_no_alarm(commit):
+    before = """\
+        import os.path, pathlib
+        class Box:
+            pass
+        def size(box, name):
+            return box.width * 2 + os.path.exists(name)
+        """
+    after = before.replace("os.path.exists(name)", "pathlib.Path(name).exists() + 0 * 77777")
+    tests = """\
+        import os, types
+        from hypothesis import given, strategies as st
+        from sizes import size
+        @given(st.builds(lambda n: types.SimpleNamespace(width=n), st.integers()))
+        def test_size(box):
+            assert size(box, "none") == 2 * box.width
+        def test_patched(monkeypatch):
+            monkeypatch.setattr(os.path, "exists", lambda name: name == "there")
+            assert size(types.SimpleNamespace(width=1), "there") == 3
+        """
+    result = commit({"sizes.py": before, "test_sizes.py": tests}, {"sizes.py": after})
+    (found,) = by_function(result.findings).values()
+    assert "2 of them called" in notes_of(result)
+    assert "test_patched" not in found["details"].get("witness", "")
+    assert result["pins"]["details"]["recorded"] == 5
+
+
+def test_the_tests_can_be_left_out(commit):
+    files = {"fee.py": "def fee(n: int): return n + 1\n", "test_fee.py": "def test_it(): pass\n"}
+    commit(files, {"fee.py": "def fee(n: int): return n\n"}, "--no-tests", "--seconds=0.2")
+    assert "tests.zip" not in os.listdir(bundle_of() / "inputs")  # noqa: PTH208
