@@ -22,6 +22,7 @@ _HAS_TESTS = re.compile(rb"^\s*(async )?def test|^class .*Test", re.MULTILINE)
 _MENTIONS = re.compile(
     r"""(?:\bimport |\bfrom |["'](?:\.\.?/)*|_MODULE *= *|--ds[= ]|-p )([\w-]+)"""
 )
+_FILE = re.compile(rb"""["'/]([\w-]+\.(?!py\b)\w+|VERSION)(?=["'])""")
 _SECRET = re.compile(
     r"(^|/)([^/]*(secret|credential)[^/]*(?<!\.py)|id_[a-z0-9]+|[^/]*\.(p12|pfx))$"
 )
@@ -54,7 +55,7 @@ class Tests:
         self.files = sorted(found, key=lambda file: -self._nearness(file, *words))[:_MOST_FILES]
 
     def gathered(self) -> dict[str, bytes]:
-        """Return the tests with all that they need, but for the program."""
+        """Return the tests with all that they need, and the files that the program names."""
         homes = {str(own) for file in self.files for own in PurePosixPath(file).parents}
         waiting = [*self.files, *(_joined(h, n) for h in sorted(homes) for n in _SETTINGS)]
         waiting += [_joined(h, n) for h in sorted(homes) for n in ("conftest.py", "__init__.py")]
@@ -64,6 +65,9 @@ class Tests:
         entries = self._entries({*homes, *(_joined(h, "src") for h in homes)})
         for file, content in program.items():
             waiting += _mentioned(file, content, entries)
+        code = b"".join(content for file, content in program.items() if file.endswith(".py"))
+        quoted = {name.decode() for name in _FILE.findall(code)} if self._is_vetted else set()
+        waiting += sorted(f for f in self._listed if f.rpartition("/")[2] in quoted)
         files, size, wanted = dict[str, bytes](), 0, {*self.files}
         for file in waiting:
             is_other = _NAMED.search(file) and file not in wanted and size > _MOST_DATA

@@ -109,6 +109,7 @@ class Setup:
         self.change = Change(survey, rewrite, settings.data) if rewrite else None
         self.targets = [*(self.change or survey).targets]
         lab.add("original", original.files)
+        lab.suites.tests = experiment.tests
         if rewrite:
             lab.add("candidate", rewrite.files)
         if (

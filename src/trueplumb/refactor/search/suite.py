@@ -81,7 +81,7 @@ class Suite:
             {"original": original, "candidate": rewrite} if settings.tests and targets else {}
         )
         self.versions = [Version(own, folder, []) for folder, own in programs.items() if own]
-        lab.suites.tests, lab.suites.files = experiment.tests, [*settings.tests]
+        lab.suites.files = [*settings.tests]
         lab.suites.modules = {target.file: target.module for target in targets}
         for version in self.versions:
             lab.suites.open(version, 0, _COLLECTING * self._seconds)

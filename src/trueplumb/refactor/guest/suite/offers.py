@@ -11,7 +11,7 @@ from types import ModuleType
 from typing import Any
 
 from ..annotations import Reader, Shape
-from ..descriptions import EVERY, Describer
+from ..descriptions import EVERY, FUNCTION, Describer
 from ..versions import NAMES, Version
 from .recorder import Recorder
 from .session import settle
@@ -47,7 +47,8 @@ def _examples(strategy: Any, module: ModuleType) -> Shape:
         for write in (lambda: Recorder({}).source(value, ""), lambda: _as_built(value, module)):
             with contextlib.suppress(Exception):
                 again = eval(source := write(), names)  # noqa: S307 - this is the sandbox
-                if len(source) < _LONGEST and Describer({}, [EVERY])(again, "") == text:
+                is_same = Describer({}, [EVERY])(again, "") == text and FUNCTION not in text
+                if is_same and len(source) < _LONGEST:
                     sources.add(source)
                     kinds.add(type(value).__name__)
                     return
