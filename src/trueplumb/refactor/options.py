@@ -60,6 +60,12 @@ class RefactorOptions(shared.Placed, shared.Asking, shared.Measuring):
             only=LOCAL,
         ),
     ] = ()
+    inputs: Annotated[
+        str | None,
+        Option(
+            "A Python file of your own factories and Hypothesis strategies.", "FILE", only=LOCAL
+        ),
+    ] = None
     no_tests: Annotated[bool, Option("Run none of the project's tests.", only=LOCAL)] = False
     accepted: Annotated[
         str | None,
