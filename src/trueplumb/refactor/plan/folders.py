@@ -21,6 +21,7 @@ _UNDECODED = re.compile("[\ud800-\udfff]")
 _IMPORTS = re.compile(
     rb"(?:^|[:;]|\xef\xbb\xbf|\r)[ \t]*(from\s+\S+|import\s(?:.*\\\r?\n)*.*)", re.MULTILINE
 )
+_NEW_AND_MEANT = re.compile(r"\.py$|(^|/)(tests?/|pytest\.|pyproject\.toml$)")
 _NOT_THE_PROGRAM = ("__pycache__", "node_modules", "site-packages")
 
 
@@ -98,8 +99,9 @@ class Revision(Folder):
         return tracked + self._listed("ls-files", "-o", "--exclude-standard", "--", *within)
 
     def unignored(self) -> list[str]:
-        """Return the working tree's files, but for those that git ignores."""
-        return self._listed("ls-files", "-co", "--exclude-standard")
+        """Return the tracked files, and the new code and tests that git does not ignore."""
+        new = self._listed("ls-files", "-o", "--exclude-standard")
+        return self._listed("ls-files") + [file for file in new if _NEW_AND_MEANT.search(file)]
 
     def name(self, file: str) -> str:
         """Name a file as git does."""

@@ -81,7 +81,8 @@ class Tests:
             content, size = self._folder.read(file), size + length
             if PurePosixPath(file).name in _SETTINGS:
                 content = _PASSWORD.sub(b"", content)
-            if file.endswith(".py") or b"PRIVATE KEY-----" not in content:
+            is_database = content.startswith(b"SQLite format") and not _IN_TESTS.search(file)
+            if file.endswith(".py") or not (is_database or b"PRIVATE KEY-----" in content):
                 files[file] = content
                 waiting += _mentioned(file, content, entries)
         return files

@@ -30,6 +30,8 @@ _SHARE, _USUAL, _LEAST = 0.25, 30, 3
 _COLLECTING = 0.4
 # How many calls are pinned, beyond those that reach a changed place first, and how many are kept.
 _PINNED, _KEPT, _WRITTEN, _MOST_FILES = 5, 80, 30, 8
+# The seconds that the tests of those pins may take.
+_PINNING = 0.2
 # A test that raises one of these on the original was written for the rewrite's private names.
 _OF_NAMES = ("AttributeError", "ImportError", "ModuleNotFoundError", "NameError", "TypeError")
 
@@ -213,7 +215,8 @@ class Suite:
         left = [call for call in distinct if call.marks & aimed] or distinct
         while left := [call for call in left if not any(call is other for other in pinned)]:
             reached = set[int]().union(*(call.marks for call in pinned))
-            if not worth(best := max(left, key=worth))[0] and len(pinned) >= _PINNED:
+            is_slow = sum(call.test["seconds"] for call in pinned) > _PINNING
+            if not worth(best := max(left, key=worth))[0] and (is_slow or len(pinned) >= _PINNED):
                 break
             pinned.append(best)
         files += [own for own in dict.fromkeys(call.file for call in pinned) if own not in files]

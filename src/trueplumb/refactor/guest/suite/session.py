@@ -30,6 +30,7 @@ class Session:
     """`items` are the tests by their names, and `broken` says why a file could not be collected.
 
     It is pytest's plugin. No file is begun after some `seconds`, and those are counted as `left`.
+    `shared` are the seconds that went on fixtures of the whole session.
     """
 
     def __init__(self, root: str, seconds: float = 3_600) -> None:
@@ -38,6 +39,7 @@ class Session:
         self.broken: dict[str, str] = {}
         self.left, self._begun = 0, False
         self._outcome, self._error = "", ""
+        self.shared, self._sharing = 0.0, list[float]()
 
     def open(self, files: list[str], temporary: str, then: Callable[[], None]) -> str:
         """Collect files, and call `then`, which must not return. Or else say what went wrong."""
@@ -94,8 +96,14 @@ class Session:
             settle(getattr(item, "function", None), 1, _MOST_EXAMPLES)
         self._then()
 
+    def pytest_fixture_setup(self, fixturedef: Any) -> None:
+        """A fixture is taken to last until the next begins."""
+        self._lap()
+        self._sharing += [monotonic()] if fixturedef.scope == "session" else []
+
     def pytest_runtest_makereport(self, call: Any) -> None:
         """Note the first exception."""
+        self._lap()
         if call.excinfo is not None and not self._error:
             self._error = self._cause(call.excinfo.exconly().partition("\n")[0])
 
@@ -103,6 +111,9 @@ class Session:
         """Note the first outcome that is no pass."""
         if self._outcome == "passed":
             self._outcome = report.outcome
+
+    def _lap(self) -> None:
+        self.shared += monotonic() - self._sharing.pop() if self._sharing else 0
 
     def _home(self, paths: list[str]) -> str:
         """Return the project's folder, from which its tests are meant to be run."""

@@ -64,6 +64,7 @@ class Sweep:
         self._trace.clear()
         self._counts.clear()
         self._objects.clear()
+        shared = session.shared
         outcome, error = session.run(test, following)
         result = {"test": test, "outcome": outcome, "error": error, "patches": self._patches}
         for calls in self._calls.values():
@@ -72,7 +73,7 @@ class Sweep:
                 end = call.pop("end", after and after["start"])
                 call["marks"] = sorted({*self._marks[call["start"] : end]})
         return result | {
-            "seconds": monotonic() - started - self._spent,
+            "seconds": monotonic() - started - self._spent + shared,
             "marks": sorted({*self._marks}),
             "calls": self._calls,
             "written": self._recorder.taken(),
