@@ -1,6 +1,7 @@
 """Read a written probe back as a value, so that a recorded call can be varied and shrunk too."""
 
 import ast
+import re
 from collections.abc import Sequence
 from typing import Any, cast
 
@@ -14,6 +15,8 @@ from trueplumb.refactor.inputs.values import Kind, Value
 _LEAVES: dict[type, Kind] = {int: Int(), float: Float(), str: Text()}
 _NAMED = {"see.method", "see.attribute", "see.setenv", "see.until", "load", "float"}
 _NAMED |= {"Fake", "callback", "database", "database_file"}
+# What these steps are given has a form of its own, which no other literal would keep.
+_OF_LIBRARIES = re.compile(rf"{re.escape(STEP)}|see\.\w+\.\w+\(")
 
 
 def call_of(step: str) -> ast.Call:
@@ -47,7 +50,7 @@ def _read(node: ast.expr) -> Value:
             return Value(Exact(), text)
         case ast.Call(ast.Name("date"), [_, _, _]) if day := day_in(node):
             return Value(Date(), day)
-        case ast.Call(function, args, keywords) if not ast.unparse(node).startswith(STEP):
+        case ast.Call(function, args, keywords) if not _OF_LIBRARIES.match(ast.unparse(node)):
             head = f"{ast.unparse(function)}("
             if head[:-1] in _NAMED and args:
                 head, args = f"{head}{ast.unparse(args[0])}, ", args[1:]
