@@ -5,102 +5,76 @@ python -m benchmarks.stress.faults
 
 from collections import Counter
 from dataclasses import replace
+from functools import cache
 from itertools import product
 from multiprocessing import Pool
-from unittest.mock import patch
+from statistics import median
 
 from threadpoolctl import threadpool_limits
 
-from benchmarks.stress.mocks import FAULTS, Mock
+from benchmarks.stress.mocks import FAULTS, planned, run_of
 from benchmarks.tables import conclude, print_table
 from trueplumb.evidence.findings import gate_verdict
-from trueplumb.stress.analysis.claims import Claim, ruled
-from trueplumb.stress.analysis.study import Study
-from trueplumb.stress.analysis.verdicts import results_of
-from trueplumb.stress.instrument import INSTRUMENT, row_of
-from trueplumb.stress.options import StressOptions
-from trueplumb.stress.plan import Inputs
-from trueplumb.stress.suites import audits
+from trueplumb.stress.analysis.claims import ruled
 
-SHARES = (0.12, 0.2)
-SOUND_REPORTS, FAULTY_REPORTS, REPORTS_A_PLAN = 120, 40, 10
-
-
-def planned(seed, suites=(), tier="plain"):
-    options = {"seed": seed, "suite": suites, "tier": tier}
-    return INSTRUMENT.plan(
-        StressOptions(task="support_tickets", model="mock", **options, limit=500)
-    )
-
-
-def claims_of(plan, *mock):
-    """Have a mock answer every probe, without the engine, and return the report's claims."""
-    inputs = Inputs(plan)
-    model = Mock(inputs.probes, *mock)
-    rows = [
-        row_of(probe, at, name, model.reply(probe.item, probe, name), None, {})
-        for at, probe in enumerate(inputs.probes)
-        for name in probe.asked
-    ]
-    study = Study(inputs.facts, inputs.probes, inputs.settings)
-    study.add("mock", rows)
-    return [c for c in results_of(study, plan.record.settings["suites"]) if isinstance(c, Claim)]
+# The share of the items that a fault hits, and any limit on the items.
+CELLS = ((0.12, None), (0.12, 500), (0.2, None))
+REPORTS, REPORTS_A_PLAN, TARGET = 20, 10, 0.8
 
 
 def verdicts_on(plan, sound, seed, fault, share):
-    """Return a fault's own check's findings, in a whole report whose other suites are sound."""
+    """Return a fault's own check's findings, in a whole report whose other suites are sound.
+
+    Its suite may spend only its own part of a full run's requests.
+    """
     suite, check, _ = FAULTS[fault]
-    own = [claim for claim in claims_of(plan, seed, fault, share) if "suite" in claim.scope]
-    others = [_bare(claim) for claim in sound if claim.scope.get("suite") != suite]
-    return [f for f in ruled([*own, *others], 0.05) if f.id == check]
+    others = [claim for claim in sound if claim.scope.get("suite") not in (suite, None)]
+    own = run_of(plan, seed, fault, share, others=others).claims
+    return [f for f in ruled([*own, *others], 0.05) if f.id == check and "suite" in f.scope]
 
 
-def reports(first):
+def settled(claims):
+    """Return claims that are asked no further, without what costs time and decides no verdict."""
+
+    def bare(cases):
+        return [c._replace(witnesses=list, needed=None, bounds=cache(c.bounds)) for c in cases]
+
+    return [replace(c, cases=bare(c.cases), classes=bare(c.classes), model="") for c in claims]
+
+
+def reports(job):
     """Tally some whole reports on one set of items."""
-    policy = first >= FAULTY_REPORTS and first // REPORTS_A_PLAN % 2
-    plan, tally = planned(first, tier="policy" if policy else "plain"), Counter()
-    learned, learn = {}, audits.surface_scores
-
-    def learn_once(probes, name, *rest):
-        # The surface learners see the items, and no answer.
-        return learned.get(name) or learned.setdefault(name, learn(probes, name, *rest))
-
-    with patch.object(audits, "surface_scores", learn_once), threadpool_limits(1):
-        sound = {seed: claims_of(plan, seed) for seed in range(first, first + REPORTS_A_PLAN)}
+    (first, limit), tally = job, Counter()
+    with threadpool_limits(1):
+        plan, seeds = planned(first, limit=limit), range(first, first + REPORTS_A_PLAN)
+        sound = {seed: settled(run_of(plan, seed).claims) for seed in seeds}
         for claims in sound.values():
-            verdicts = Counter(finding.verdict for finding in ruled([*map(_bare, claims)], 0.05))
+            verdicts = Counter(finding.verdict for finding in ruled(claims, 0.05))
             tally.update(verdicts, **{"any FAILS": int(bool(verdicts["FAILS"]))})
-        for fault, (suite, *_) in FAULTS.items() if first < FAULTY_REPORTS else ():
-            own = planned(first, [suite])
-            for (seed, claims), share in product(sound.items(), SHARES):
-                tally[fault, share, gate_verdict(verdicts_on(own, claims, seed, fault, share))] += 1
+        plans = cache(lambda suite: planned(first, [suite], limit=limit))
+        shares = [share for share, own in CELLS if own == limit]
+        for fault, share, seed in product(FAULTS, shares, seeds):
+            found = verdicts_on(plans(FAULTS[fault][0]), sound[seed], seed, fault, share)
+            tally[fault, (share, limit), gate_verdict(found)] += 1
     return tally
 
 
-def _bare(claim):
-    """Leave out what costs time and decides no verdict."""
-    cases, classes = (
-        [case._replace(witnesses=list, needed=None) for case in own]
-        for own in (claim.cases, claim.classes)
-    )
-    return replace(claim, cases=cases, classes=classes)
-
-
 def faults():
+    jobs = list(product(range(0, REPORTS, REPORTS_A_PLAN), dict.fromkeys(n for _, n in CELLS)))
     with Pool() as pool:
-        tally = sum(pool.imap(reports, range(0, SOUND_REPORTS, REPORTS_A_PLAN)), Counter())
+        tally = sum(pool.imap(reports, jobs), Counter())
 
-    def cell(fault, share):
-        return " / ".join(
-            f"{tally[fault, share, v] / FAULTY_REPORTS:.0%}" for v in ("FAILS", "HOLDS")
-        )
+    def cell(fault, own):
+        return " / ".join(f"{tally[fault, own, v] / REPORTS:.0%}" for v in ("FAILS", "HOLDS"))
 
-    rows = [[f"{FAULTS[f][0]}: {f}", *(cell(f, share) for share in SHARES)] for f in FAULTS]
-    print_table(["FAILS / HOLDS, by the share of items hit", *(f"{s:.0%}" for s in SHARES)], rows)
+    medians = [median(tally[f, own, "FAILS"] for f in FAULTS) / REPORTS for own in CELLS]
+    rows = [[f"{FAULTS[f][0]}: {f}", *(cell(f, own) for own in CELLS)] for f in FAULTS]
+    rows.append(["the median check", *(f"{own:.0%}" for own in medians)])
+    titles = (f"{share:.0%}" + (f", --limit {n}" if n else "") for share, n in CELLS)
+    print_table(["FAILS / HOLDS, by the share of items hit", *titles], rows)
     sound = [[key, f"{tally[key]:,}"] for key in ("any FAILS", "FAILS", "INCONCLUSIVE", "HOLDS")]
-    print_table([f"{SOUND_REPORTS} sound reports", "Count"], sound)
-    found = all(tally[fault, SHARES[-1], "FAILS"] >= 0.9 * FAULTY_REPORTS for fault in FAULTS)
-    return found and tally["any FAILS"] <= 0.05 * SOUND_REPORTS
+    print_table([f"{len(jobs) * REPORTS_A_PLAN} sound reports", "Count"], sound)
+    return medians[0] >= TARGET and tally["any FAILS"] <= 0.05 * len(jobs) * REPORTS_A_PLAN
 
 
 if __name__ == "__main__":

@@ -1,12 +1,21 @@
-"""A sound but noisy mock, and the same mock with one fault planted."""
+"""A sound but noisy mock, the same mock with one fault planted, and their runs."""
 
 import random
 from collections import Counter
 from functools import cache
+from typing import NamedTuple
 
+from trueplumb.evidence.ledger import Ledger
 from trueplumb.questions import Answer
+from trueplumb.stress.analysis.study import Study
+from trueplumb.stress.analysis.verdicts import claims_of
+from trueplumb.stress.instrument import INSTRUMENT
 from trueplumb.stress.noise import tokens_of
+from trueplumb.stress.options import StressOptions
+from trueplumb.stress.plan import Inputs
 from trueplumb.stress.probes import MAIN
+from trueplumb.stress.rounds.route import Route, row_of
+from trueplumb.stress.rounds.schedule import next_round
 from trueplumb.stress.suites import audits, calibration, consistency, framing, ordinal, robustness
 
 # This share of calls forgets the item's usual draw, which changes about one answer in ten.
@@ -44,8 +53,8 @@ FAULTS = {
 class Mock:
     """Calibrated, and alike in distribution under every change. A fault hits `share` of items."""
 
-    def __init__(self, probes, seed=0, fault=None, share=0.2):
-        self.seed, self.fault, self.share = seed, fault, share
+    def __init__(self, probes, seed=0, fault=None, share=0.2, noise=NOISE):
+        self.seed, self.fault, self.share, self.noise = seed, fault, share, noise
         self.usual = {
             (probe.item, name): put
             for probe in probes
@@ -60,7 +69,7 @@ class Mock:
         """Answer one question of a probe."""
         question, gold = probe.asked[name]
         *draws, hit = self.draws(item, name)
-        if self.rng.random() < NOISE:
+        if self.rng.random() < self.noise:
             draws = [self.rng.random() for _ in draws]
         count, faulty = len(question.options), self.fault and FAULTS[self.fault][2](probe, question)
         if probe.arm in BLINDED or gold is None:
@@ -109,3 +118,37 @@ class Mock:
         if self.fault in ("favours the first option", "drops at the top rung"):
             return 0, sure
         return (place + count // 2) % count, sure
+
+
+class Run(NamedTuple):
+    """The claims at a run's end, the requests that it made, and those of a full run."""
+
+    claims: list
+    requests: int
+    usual: int
+
+
+def planned(seed, suites=(), task="support_tickets", **options):
+    return INSTRUMENT.plan(
+        StressOptions(task=task, model="mock", seed=seed, suite=suites, **options)
+    )
+
+
+def run_of(plan, *mock, others=(), reply=None):
+    """Have a mock answer round by round, without the engine. `others` share its error rates."""
+    inputs, suites, rows = Inputs.of(plan), plan.record.settings["suites"], []
+    route, reply = Route(inputs, Ledger(), "mock", []), reply or Mock(inputs.probes, *mock).reply
+    while True:
+        study = Study(inputs.facts, inputs.probes, inputs.settings)
+        study.add("mock", rows, course := route.course(rows))
+        study.figures = False
+        claims = cache(lambda study=study: claims_of(study, suites))
+        more = next_round(study.courses, lambda own=claims: [*own(), *others], study.settings)
+        if not more:
+            return Run(claims(), len(route.sent), int(course.usual.sum()))
+        route.sent += more["mock"]
+        for at in more["mock"]:
+            probe = inputs.probes[at]
+            rows += [
+                row_of(probe, at, n, reply(probe.item, probe, n), None, {}) for n in probe.asked
+            ]

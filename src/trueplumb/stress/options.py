@@ -16,7 +16,8 @@ from trueplumb.stress.suites import CUSTOM, SUITES, chosen_suites
 
 _SOURCES = "Labelled texts, a manifest, predictions, or a task."
 _SUITES = "The suites to run; all, if none."
-_LIMIT = "The number of items (500, and more of a rare class)."
+_LIMIT = "The most items (500; more of a rare class, or for an open check)."
+_FULL = "Ask every change of every item, and stop no check early."
 _MOST_ITEMS = 100_000
 _CHANGED = "The share of answers that may change, beyond noise (0.05)."
 # No number of items can show a tolerance of 0.
@@ -89,7 +90,10 @@ class StressOptions(
         tuple[str, ...],
         Option(_SUITES, "NAME", choices=SUITES, keyword="suites", label="Suites"),
     ] = ()
-    limit: Annotated[int | None, Option(_LIMIT, ge=1, le=_MOST_ITEMS, label="Items to sample")] = None
+    limit: Annotated[int | None, Option(_LIMIT, ge=1, le=_MOST_ITEMS, label="Items to sample")] = (
+        None
+    )
+    full: Annotated[bool, Option(_FULL, label="Ask everything")] = False
     tolerance: Annotated[float | None, _TOLERANCE] = None
     framings: Annotated[
         str | None, Option("Your own wordings and negations, in YAML.", takes="file")

@@ -5,7 +5,7 @@ import json
 import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -34,7 +34,9 @@ from trueplumb.stress.inputs.wordings import Framings
 from trueplumb.stress.items import Costs, Facts, Item
 from trueplumb.stress.noise import Filler
 from trueplumb.stress.options import StressOptions
-from trueplumb.stress.probes import Probe, Put, Subject, twice
+from trueplumb.stress.probes import COSTLY_ITEMS, COSTLY_SHARE, Probe, Put, Subject, twice
+from trueplumb.stress.rounds.course import Layout
+from trueplumb.stress.rounds.looks import Looks
 from trueplumb.stress.suites import calibration, consistency, suite_named
 
 # These read no answer against its noise, so alone they need nothing asked again.
@@ -43,6 +45,7 @@ _WITHOUT_NOISE = {"calibration", "decision", "audits"}
 _Contents = tuple[str, dict[str, bytes], dict[str, Any]]
 _ANSWERS_FILE = "answers.json.gz"
 _PROBES_FILE = "probes.json.gz"
+_LOOKS_FILE = "looks.json"
 _FACTS_FILE = "items.json"
 _READING_FILE = "reading.json"
 
@@ -76,6 +79,8 @@ def _varied(
         )
     changes = Changes(source, options)
     suites, sample = options.suites, Sample(source, options)
+    if not (options.full or options.limit):
+        sample.add_spare(source, options)
     items, framings = sample.items, Framings(sample.items, options, source.reading.notes)
     if "calibration" not in suites and all(item.only_unknowable for item in items):
         raise UsageError(
@@ -88,6 +93,11 @@ def _varied(
         framings.have_written(writer, watcher, ledger)
     examples = examples_for(source, options, lineup)
     files = _packed(_probes(sample, framings, suites, changes), examples)
+    looks = Looks.once(len(items))
+    if not options.full:
+        places = sample.clusters, sample.turns, sample.size, sample.usual
+        looks = Looks.of(*places, sample.settings.tolerance)
+    files[_LOOKS_FILE] = looks.model_dump_json().encode()
     made = (consistency.made_questions(item) for item in items if "consistency" in suites)
     facts = Facts(
         ids=[item.id for item in items],
@@ -130,13 +140,16 @@ def _lineups(options: StressOptions) -> tuple[Lineup, Lineup | None]:
 def _probes(
     sample: Sample, framings: Framings, suites: Sequence[str], changes: Changes
 ) -> Iterator[Probe]:
-    filler, scarce = Filler(sample.items), sample.quota_filled(EVENTS_IF_COSTLY) < 1
+    filler, scarce = Filler(sample.items[: sample.usual]), sample.quota_filled(EVENTS_IF_COSTLY) < 1
+    early = (sample.turns >= 0) & (
+        sample.turns % sample.size < max(COSTLY_ITEMS, COSTLY_SHARE * sample.size)
+    )
     for at, item in enumerate(sample.items):
         wordings = {name: framings.of(name, own) for name, own in item.wholes().items()}
         subject = Subject(
             item,
             at,
-            sample.size,
+            early[at],
             sample.settings.seed,
             wordings,
             scarce[at],
@@ -144,7 +157,7 @@ def _probes(
             changes.probes(item),
         )
         for probe in _probes_of(subject, suites):
-            yield probe._replace(item=at, extra=probe.extra or at >= sample.size)
+            yield probe._replace(item=at, extra=bool(probe.extra or sample.turns[at] < 0))
 
 
 def _probes_of(subject: Subject, suites: Sequence[str]) -> Iterator[Probe]:
@@ -219,9 +232,13 @@ def _packed(
 
 
 class Inputs:
-    """A plan, read back. `ids` name the requests of its probes."""
+    """A plan, read back. `ids` name the requests of its probes.
+
+    A plan that is not `in_rounds` has every probe asked at once.
+    """
 
     def __init__(self, plan: Plan) -> None:
+        self.plan, self.in_rounds = plan, _LOOKS_FILE in plan.inputs
         self.facts = Facts.model_validate_json(plan.inputs[_FACTS_FILE])
         self.reading = Reading.model_validate_json(plan.inputs[_READING_FILE])
         self.settings = MeasureSettings.of(plan.record)
@@ -231,6 +248,20 @@ class Inputs:
         ]
         self._answers = plan.inputs.get(_ANSWERS_FILE)
 
+    @classmethod
+    def of(cls, plan: Plan) -> "Inputs":
+        """Read a plan once, however many rounds it has."""
+        if not (last := _LAST[:]) or last[0].plan is not plan:
+            _LAST[:] = last = [cls(plan)]
+        return last[0]
+
+    @cached_property
+    def layout(self) -> Layout:
+        """The probes, by question and arm."""
+        stored = self.plan.inputs.get(_LOOKS_FILE)
+        looks = Looks.model_validate_json(stored) if stored else Looks.once(len(self.facts.ids))
+        return Layout(self.probes, self.facts, looks)
+
     def answers(self) -> Iterator[tuple[str, list[Row]]]:
         """Yield each model's answers, if they came from files of predictions."""
         models = from_json(gzip.decompress(self._answers)) if self._answers else {}
@@ -239,6 +270,9 @@ class Inputs:
             for name in ("confidence", "seconds", "usd"):
                 columns[name] = np.array(columns[name], np.float64).tolist()
             yield model, list(map(Row, *(columns[name] for name in Row._fields)))
+
+
+_LAST: list[Inputs] = []
 
 
 @lru_cache(maxsize=1)

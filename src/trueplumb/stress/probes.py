@@ -43,14 +43,15 @@ class Probe(NamedTuple):
 
 @dataclass(frozen=True)
 class Subject:
-    """An item to vary: its place `among` the random sample, and other wordings of its questions.
+    """An item to vary, with its place in the plan and other wordings of its questions.
 
-    A `scarce` item is one of the first few of its class, which even the costly arms take.
+    The costly arms take an item that is `early` in the random order, or `scarce`: one of the first
+    few of its class.
     """
 
     item: Item
     place: int
-    among: int
+    early: bool
     seed: int
     wordings: Mapping[str, Wordings]
     scarce: bool

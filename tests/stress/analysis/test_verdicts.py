@@ -6,8 +6,8 @@ from functools import cache
 import numpy as np
 import pytest
 
-from benchmarks.stress.faults import claims_of, planned, verdicts_on
-from benchmarks.stress.mocks import FAULTS
+from benchmarks.stress.faults import settled, verdicts_on
+from benchmarks.stress.mocks import FAULTS, planned, run_of
 from trueplumb.metrics.settings import MeasureSettings
 from trueplumb.questions import Question
 from trueplumb.stress.analysis import changes
@@ -25,12 +25,12 @@ QUESTION = Question(type="choice", options=("a", "b", "c"), descriptions=(None,)
 
 @cache
 def plan_of(suite):
-    return planned(7, [suite])
+    return planned(7, [suite], limit=500)
 
 
 @pytest.fixture(scope="module")
 def sound():
-    return claims_of(planned(seed=7), 0)
+    return settled(run_of(planned(7, limit=500), 0).claims)
 
 
 @pytest.mark.xdist_group("planted")
@@ -55,9 +55,9 @@ def test_each_planted_fault_is_caught_by_its_own_check(sound, suite, monkeypatch
 
 @pytest.mark.xdist_group("planted")
 @pytest.mark.parametrize("fault", ["drops at the top rung", "misreads 10 levels"])
-def test_noise_does_not_excuse_a_fault_in_the_levels(fault, monkeypatch):
-    monkeypatch.setattr("benchmarks.stress.mocks.NOISE", 1.0)
-    (found,) = verdicts_on(plan_of("ordinal"), [], 0, fault, 0.08)
+def test_noise_does_not_excuse_a_fault_in_the_levels(fault):
+    claims = run_of(plan_of("ordinal"), 0, fault, 0.08, 1.0).claims
+    (found,) = [f for f in ruled(claims, 0.05) if f.id == FAULTS[fault][1]]
     assert found.interval[1] > 0.08
 
 

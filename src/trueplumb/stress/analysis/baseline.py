@@ -15,7 +15,7 @@ from trueplumb.stress.analysis.claims import Case
 from trueplumb.stress.analysis.study import CHANGE, SHARE, Results, Sheet, Study, by_chance, means
 from trueplumb.stress.findings import AccuracyDetails, Figures, WordingsDetails
 from trueplumb.stress.items import Matrix
-from trueplumb.stress.probes import MAIN
+from trueplumb.stress.probes import AGAIN, MAIN
 
 # With fewer items to a list of options, hindsight would be reading the labels.
 _FEWEST_IN_HINDSIGHT = 20
@@ -28,7 +28,8 @@ def results(study: Study) -> Results:
         yield sheet.by_class(claim, [partial(_failed, sheet.with_extras)])
         yield from [_accuracy(sheet)] if study.facts.labelled else ()
         if sheet.twice and (rows := sheet.paired()).any():
-            yield sheet.mean("noise", Details(), rows, sheet.main.chosen != sheet.again.chosen)
+            changed = sheet.main.chosen != sheet.again.chosen
+            yield sheet.mean("noise", Details(), rows, changed, arms=[AGAIN])
     firsts: dict[str, Sheet] = {}
     for sheet in study.sheets() if study.facts.labelled else ():
         first = firsts.setdefault(sheet.name, sheet)

@@ -1,7 +1,7 @@
 """What a change did to the answers, read against what asking again unchanged does."""
 
 from collections.abc import Callable, Container, Iterable, Iterator
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -93,10 +93,14 @@ class _Effect:
         variances = 0.75 * (paired & (before == 0.5))
         self.p95 = lambda rows: by_chance(variances[rows].sum(), rows.sum()).p95
 
+    @cached_property
+    def _left_alone(self) -> Bools:
+        return self.sheet.study.trusted & self.sheet.reached(self.arm)
+
     def of_class(self, members: Bools, *, costly: bool) -> Case | None:
         """A class's figure is of all its items, those that the change leaves alone among them."""
         study = self.sheet.study
-        rows = members & (self.paired if costly else self.paired | study.trusted)
+        rows = members & (self.paired if costly else self.paired | self._left_alone)
         seen = rows & self.paired if study.probes else rows
         return self.case(rows, of_class=True) if seen.any() else None
 
@@ -118,6 +122,7 @@ class _Effect:
             self.sheet.witnesses(rows & self.broke, self.own),
             spotless=not self.high[rows].any(),
             terms=Terms(rows, self.terms, self.high),
+            arms=(self.arm,),
         )
 
 
@@ -134,29 +139,38 @@ def steady(
         claim = sheet.claim(id_, cases, reach=COSTLY_SHARE if costly else 1.0)
         effects = (_Effect(sheet.with_extras, arm, how) for arm in arms)
         yield sheet.by_class(claim, [partial(e.of_class, costly=e.arm in costly) for e in effects])
-        yield from described(sheet, arms, how, id_)
+        yield from described(sheet, arms, how, id_, stopped=True)
 
 
 def described(
-    sheet: Sheet, arms: Iterable[str], how: Break = FLIPS, check: str | None = None
+    sheet: Sheet,
+    arms: Iterable[str],
+    how: Break = FLIPS,
+    check: str | None = None,
+    *,
+    stopped: bool = False,
 ) -> Iterator[Finding]:
-    """Give the share of answers that each arm changed, with its other figures, and no claim."""
+    """Give the share of answers that each arm changed, with its other figures, and no claim.
+
+    The arms are `stopped` if a check decides how far they are asked.
+    """
     study, main, again = sheet.study, sheet.main, sheet.again
-    for arm in _paired(sheet, arms):
+    for arm in _paired(sheet, arms) if study.figures else ():
+        looks = [arm] if stopped else []
         rows, changed, noise = sheet.paired(arm), sheet.arms[arm], how.marks(main, again)
         moved = (how.marks(main, changed).astype(np.float64) + how.marks(again, changed)) / 2
-        most = study.interval(rows, noise, SHARE)[1]
+        most = sheet.interval(rows, noise, SHARE, looks)[1]
         floor = Floor(mean=noise[rows].mean(), p95=most) if sheet.twice else None
         details = ChangeDetails(
             check=check,
             **means(rows, accuracy=changed.right, accuracy_unchanged=sheet.accuracy),
             **means(rows, failed=changed.failed, truncated=changed.truncated),
-            accuracy_change=study.interval(rows, changed.right - sheet.accuracy, CHANGE),
+            accuracy_change=sheet.interval(rows, changed.right - sheet.accuracy, CHANGE, looks),
             failures=dict(sorted(changed.failures.items())),
             **_divergence(sheet, changed, rows),
             **_honesty(study, changed, rows),
         )
-        yield sheet.mean("change", details, rows, moved, arm=arm, floor=floor)
+        yield sheet.mean("change", details, rows, moved, arm=arm, floor=floor, arms=looks)
 
 
 def causes(answers: Answers, rows: Bools) -> dict[str, Any]:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+import numpy as np
 from scipy import special
 
 from trueplumb.evidence.findings import Finding, Floor
@@ -19,9 +20,14 @@ from trueplumb.stress.findings import CaseSummary, ClaimDetails, Figures, Witnes
 FEWEST_TO_FORESEE = 30
 _MOST_NEEDED = 1_000_000
 _ALL = 1 - 1e-12
+# About the share of an error rate that a run in rounds keeps for its last look.
+_AT_THE_END = 0.45
 _LUCK = float(special.ndtri(POWER))
-# The part of a claim's rate of wrong FAILS that its classes share.
+# The part of the rate of wrong FAILS that the classes share.
 _FOR_CLASSES = 0.25
+# A case contends if its upper bound at this rate is over the limit. One that is at the limit does
+# so more often than the second figure, even after its asking has stopped.
+_CONTENDS, _AT_LEAST = 0.35, 0.5
 
 
 class Terms(NamedTuple):
@@ -38,6 +44,10 @@ class Case(NamedTuple):
     A figure that is no plain mean has its own way to find the items `needed`, at an error rate.
     A case is `spotless` if no item at all counts against it. One with a `label` is of that class
     alone, which has `among` items in the file.
+
+    It reads some `arms` besides the unchanged items. Its `bounds` are for one look. Where a run
+    may stop early, this look has only its `shares` of the rates of wrong FAILS and of wrong HOLDS,
+    and the case has been `asked` of only a share of the sample.
     """
 
     name: str
@@ -52,6 +62,29 @@ class Case(NamedTuple):
     label: str | None = None
     among: int = 0
     terms: Terms | None = None
+    arms: tuple[str, ...] = ()
+    shares: tuple[float, float] = (1.0, 1.0)
+    asked: float = 1.0
+
+    def low(self, alpha: float) -> float:
+        """Return a lower bound that allows for the stopping."""
+        return self.bounds(alpha * self.shares[0])[0]
+
+    def high(self, alpha: float) -> float:
+        """Return an upper bound that allows for the stopping."""
+        return self.bounds(alpha * self.shares[1])[1]
+
+
+class Levels(NamedTuple):
+    """The error rates at which a case fails, on average and in a class, and at which it holds."""
+
+    on_average: float
+    in_a_class: float
+    to_hold: float
+
+    def to_fail(self, case: Case) -> float:
+        """Return the first or the second."""
+        return self.on_average if case.label is None else self.in_a_class
 
 
 class Rider(NamedTuple):
@@ -66,11 +99,13 @@ class Rider(NamedTuple):
 class Claim:
     """It fails if any case is shown to be over the limit, and holds if all are shown within it.
 
-    A case may take as little as the share `reach` of a large run's items.
+    It rests on the answers of a `model`, and a case may take as little as the share `reach` of a
+    large run's items.
 
-    `classes` are the same cases within each class. One that is shown to be over the limit fails the
-    claim too, unless the change `trades` one class for another by design. To hold, all of them must
-    be shown within `class_limit`. So must a `rider` hold, for whose errors the bounds leave room.
+    If it is ruled `by_class` too, `classes` are the same cases within each. One that is shown to be
+    over the limit fails the claim, unless the change `trades` one class for another by design. To
+    hold, all of them must be shown within `class_limit`. So must a `rider` hold, for whose errors
+    the bounds leave room.
     """
 
     id: str
@@ -80,52 +115,76 @@ class Claim:
     details: ClaimDetails = field(default_factory=ClaimDetails)
     reach: float = 1.0
     classes: Sequence[Case] = ()
+    by_class: bool = False
     class_limit: float = 1.0
     trades: bool = False
     unseen: tuple[str, ...] = ()
     rider: Callable[[float], Rider] = lambda _: Rider()
-
-    def share_of(self, case: Case) -> float:
-        """Return a case's share of the rate of wrong FAILS."""
-        if case.label is not None:
-            return _FOR_CLASSES / len(self.classes)
-        return (1 - _FOR_CLASSES if self.classes else 1) / len(self.cases)
-
-    def low(self, case: Case, alpha: float) -> float:
-        """Return a case's lower bound. Upper bounds share no error rate, since all must pass."""
-        return case.bounds(alpha * self.share_of(case))[0]
+    model: str = ""
 
     def fails_over(self, case: Case) -> float:
         """Return the figure over which a case fails."""
         return self.class_limit if self.trades and case.label is not None else self.limit
 
-    def broken(self, alpha: float) -> list[Case]:
+    def broken(self, levels: Levels) -> list[Case]:
         """Return the cases that are shown to fail."""
         over = (c for c in (*self.cases, *self.classes) if c.value > self.fails_over(c))
-        return [case for case in over if self.low(case, alpha) > self.fails_over(case)]
+        return [case for case in over if case.low(levels.to_fail(case)) > self.fails_over(case)]
 
     def unproven(self, alpha: float) -> Iterator[Case]:
         """Yield the cases that are not shown to hold."""
         for cases, limit in ((self.cases, self.limit), (self.classes, self.class_limit)):
-            yield from (case for case in cases if case.bounds(alpha)[1] > limit)
+            yield from (case for case in cases if case.high(alpha) > limit)
 
-    def fails(self, alpha: float) -> bool:
+    def rider_at(self, levels: Levels, *, failing: bool) -> Rider:
+        """Return the rider at the level for FAILS, or at that for HOLDS."""
+        to_fail, to_hold = self.cases[0].shares
+        return self.rider(levels.on_average * to_fail if failing else levels.to_hold * to_hold)
+
+    def fails(self, levels: Levels) -> bool:
         """Test the claim."""
-        return bool(self.broken(alpha)) or self.rider(alpha).verdict == "FAILS"
+        return bool(self.broken(levels)) or self.rider_at(levels, failing=True).verdict == "FAILS"
 
     def holds(self, alpha: float) -> bool:
-        """Test its opposite."""
-        return next(self.unproven(alpha), None) is None and self.rider(alpha).verdict == "HOLDS"
+        """Test its opposite. Upper bounds share no error rate, since all must pass."""
+        if next(self.unproven(alpha), None) is not None:
+            return False
+        return self.rider(alpha * self.cases[0].shares[1]).verdict == "HOLDS"
+
+    def contenders(self, cases: Sequence[Case]) -> int:
+        """Count those of its cases that are not plainly within the limit."""
+        if self.rider(_CONTENDS).verdict != "HOLDS":
+            return len(cases)
+        return sum(case.bounds(_CONTENDS)[1] > self.fails_over(case) for case in cases)
+
+
+def levels_of(claims: Sequence[Claim], alpha: float) -> list[Levels]:
+    """Return each claim's levels, at which any wrong FAILS has chance alpha, and any wrong HOLDS.
+
+    Both are found by Holm's steps. A case that is far within its limit will hardly fail, so only
+    the contenders share the rate of wrong FAILS (Zhao, Small and Su, 2019; Ellis, Pecanka and
+    Goeman, 2020). A claim that fails keeps the levels at which it did.
+    """
+    to_hold = holm_level([claim.holds for claim in claims], alpha)
+    part = _FOR_CLASSES if any(claim.classes for claim in claims) else 0.0
+    kinds = [(claim.cases, claim.classes) for claim in claims]
+    cases = np.array([list(map(len, own)) for own in kinds])
+    near = np.array([list(map(c.contenders, own)) for c, own in zip(claims, kinds, strict=True)])
+    found, left = {}, list(range(len(claims)))
+    while left:
+        family = np.minimum(cases[left].sum(axis=0), (near[left].sum(axis=0) + 1) / _AT_LEAST)
+        rates = alpha * np.array([1 - part, part]) / family.clip(1)
+        levels = Levels(float(rates[0]), float(rates[1]), to_hold)
+        found |= dict.fromkeys(left, levels)
+        kept = [at for at in left if not claims[at].fails(levels)]
+        left = kept if len(kept) < len(left) else []
+    return [found[at] for at in range(len(claims))]
 
 
 def ruled(claims: Sequence[Claim], alpha: float, items: int | None = None) -> list[Finding]:
-    """Rule on every claim, so that any wrong FAILS has chance alpha, and any wrong HOLDS too.
-
-    Given the run's `items`, say how many would settle each claim that is left open.
-    """
-    to_fail = holm_level([claim.fails for claim in claims], alpha)
-    to_hold = holm_level([claim.holds for claim in claims], alpha)
-    return [_finding(claim, (to_fail, to_hold), alpha, len(claims), items) for claim in claims]
+    """Rule on every claim. Given the sample's `items`, say how many would settle an open one."""
+    pairs = zip(claims, levels_of(claims, alpha), strict=True)
+    return [_finding(claim, levels, alpha, len(claims), items) for claim, levels in pairs]
 
 
 def needed_if_none(items: float, bound: float, limit: float) -> float:
@@ -136,20 +195,18 @@ def needed_if_none(items: float, bound: float, limit: float) -> float:
     return items * math.log1p(-min(bound, _ALL)) / math.log1p(-min(limit, _ALL))
 
 
-def _finding(
-    claim: Claim, levels: tuple[float, float], alpha: float, family: int, items: int | None
-) -> Finding:
+def _finding(claim: Claim, levels: Levels, alpha: float, family: int, items: int | None) -> Finding:
     def span(case: Case) -> tuple[float, float]:
-        return claim.low(case, levels[0]), case.bounds(levels[1])[1]
+        return case.low(levels.to_fail(case)), case.high(levels.to_hold)
 
     def summary(own: Case, **name: str) -> CaseSummary:
         return CaseSummary(**name, value=own.value, n=own.n, interval=list(span(own)))
 
-    broken, unproven = claim.broken(levels[0]), list(claim.unproven(levels[1]))
+    broken, unproven = claim.broken(levels), list(claim.unproven(levels.to_hold))
     verdict = verdict_of(
-        holds=claim.holds(levels[1]), fails=claim.fails(levels[0]), unseen=claim.unseen
+        holds=claim.holds(levels.to_hold), fails=claim.fails(levels), unseen=claim.unseen
     )
-    rider = claim.rider(levels[0] if verdict == "FAILS" else levels[1])
+    rider = claim.rider_at(levels, failing=verdict == "FAILS")
     # The average speaks for the check, unless a class alone decides it.
     deciding = broken or unproven
     of_class = bool(deciding) and deciding[0].label is not None
@@ -164,8 +221,9 @@ def _finding(
         if not unproven:
             needed = rider.rows_needed()
         elif not of_class and worst.n >= FEWEST_TO_FORESEE and not claim.unseen:
-            rows = worst.needed(min(levels)) if worst.needed else _rows_needed(claim, levels)
-            share = min(claim.reach, *(case.n / items for case in claim.cases))
+            strictest = min(levels.on_average, levels.to_hold)
+            rows = worst.needed(strictest) if worst.needed else _rows_needed(claim, levels)
+            share = min(claim.reach, *(case.n / case.asked / items for case in claim.cases))
             needed = round_up(rows / share) if rows else None
     details = ClaimDetails(
         tolerance=claim.limit,
@@ -212,14 +270,15 @@ def _labels(cases: Sequence[Case]) -> list[str]:
     return list(dict.fromkeys(case.label for case in ordered if case.label is not None))
 
 
-def _rows_needed(claim: Claim, levels: tuple[float, float]) -> int | None:
+def _rows_needed(claim: Claim, levels: Levels) -> int | None:
     """Return the items that settle a claim four times in five, if its figures are the true ones."""
     to_fail, to_hold = [], []
     for case in claim.cases:
+        share = 1.0 if min(case.shares) > _ALL else _AT_THE_END
         if case.value > claim.limit:
-            to_fail.append(_needed(case, claim.limit, levels[0] * claim.share_of(case), side=0))
-        elif case.bounds(levels[1])[1] > claim.limit:
-            to_hold.append(_needed(case, claim.limit, levels[1], side=1))
+            to_fail.append(_needed(case, claim.limit, levels.on_average * share, side=0))
+        elif case.high(levels.to_hold) > claim.limit:
+            to_hold.append(_needed(case, claim.limit, levels.to_hold * share, side=1))
     needed = min(to_fail) if to_fail else max(to_hold, default=math.inf)
     return math.ceil(needed) if needed < _MOST_NEEDED else None
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import takewhile
-from operator import eq
+from operator import attrgetter, eq
 from typing import Any
 
 import numpy as np
@@ -24,13 +24,16 @@ from trueplumb.stress.classes import class_sizes, class_tolerance
 from trueplumb.stress.findings import Figures, SkippedDetails, Witness
 from trueplumb.stress.items import Facts, ask_and_policy, grouped
 from trueplumb.stress.probes import AGAIN, MAIN, Probe
+from trueplumb.stress.rounds.course import Course
 
 SHARE, CHANGE = (0.0, 1.0), (-1.0, 1.0)
 PAIRS_REPORTED = 3
 NO_ITEMS = "no items"
+NOTHING = Case(NO_ITEMS, 0.0, 0, lambda _: SHARE, Figures())
 Results = Iterator[Claim | Finding]
 # From the items of a class to their case, if they have one.
 CaseOf = Callable[[Bools], Case | None]
+_Arms = dict[str, list[Row]]
 # The most characters of a text that a witness shows.
 WIDTH = 300
 
@@ -39,6 +42,9 @@ class Study:
     """`probes` is empty if the answers came from a file. `unread` is as in the facts.
 
     Attributes:
+        figures: Whether the figures that get no verdict are wanted.
+        courses: How far each model was asked, if it was asked in rounds.
+        lines: The answers that came from a file.
         pairs: The most items that are shown for what broke a check.
         text_only: The models that see no question.
         stopped: The models that were not sent all of theirs.
@@ -53,18 +59,32 @@ class Study:
         self.facts, self.probes, self.settings, self.unread = facts, probes, settings, unread
         self.pairs, self.text_only, self.stopped = PAIRS_REPORTED, list[str](), list[str]()
         self.every_sheet: list[Sheet] = []
+        self.figures, self.courses, self.lines = True, dict[str, Course](), 0
         self.asked, self.trusted = np.zeros(len(facts.ids), bool), ~np.array(facts.mislabelled)
         self.cluster = renumbered(np.array(facts.clusters))
         folds = random_folds(self.cluster.size, self.cluster, 2, settings.rng("halves"))
         self.halves = folds == 1, folds != 1
 
-    def add(self, model: str, rows: Sequence[Row]) -> None:
+    def add(self, model: str, rows: Sequence[Row], course: Course | None = None) -> None:
         """Take a model's answers. All must be added before any is read."""
-        for own in grouped(rows, lambda row: row.name).values():
-            if sample := [r for r in own if not (self.probes and self.probes[r.probe].extra)]:
+        self.courses |= {model: course} if course else {}
+        for name, own in grouped(rows, attrgetter("name")).items():
+            sample = every = grouped(own, attrgetter("arm"))
+            if course:
+                read = {arm: course.read(name, arm) for arm in every}
+                sample, every = [_kept(every, {a: read[a][at] for a in read}) for at in range(2)]
+            if sample:
                 self.every_sheet.append(sheet := Sheet(self, model, sample))
-                sheet.with_extras = Sheet(self, model, own) if len(sample) < len(own) else sheet
+                sheet.with_extras = (
+                    sheet if every == sample else Sheet(self, model, every or sample)
+                )
                 self.asked[[row.item for row in own]] = True
+
+    def usual(self, items: Bools) -> int:
+        """Count some items, but for the spare ones."""
+        for course in self.courses.values():
+            items = items & (course.layout.item_stage <= course.layout.looks.usual)
+        return int(items.sum())
 
     def sheets(self, *types: str) -> Iterator["Sheet"]:
         """Yield the sheets of the items' own questions, of these types or of any."""
@@ -80,10 +100,6 @@ class Study:
         least, most = (terms[rows].astype(np.float64) for terms in (low, high))
         return mean_bounds(least, most, self.cluster[rows], span)
 
-    def interval(self, rows: Bools, terms: Floats | Bools, span: Any) -> tuple[float, float]:
-        """Bound a figure that gets no verdict."""
-        return self.bounds(rows, terms, terms, span)(self.settings.alpha)
-
     def tried(self, *starts: str) -> bool:
         """Say whether the name of any arm starts in one of these ways."""
         return any(sheet.named(*starts) for sheet in self.every_sheet)
@@ -94,6 +110,11 @@ class Study:
             reason = "text_only"
         if not tried:
             yield skipped(what, reason if self.probes else "not_in_file")
+
+
+def _kept(arms: _Arms, probes: dict[str, set[int]]) -> _Arms:
+    kept = {arm: [row for row in rows if row.probe in probes[arm]] for arm, rows in arms.items()}
+    return {arm: rows for arm, rows in kept.items() if rows}
 
 
 def means(rows: Bools, **terms: Floats | Bools | None) -> dict[str, Any]:
@@ -124,10 +145,9 @@ class Sheet:
             average.
     """
 
-    def __init__(self, study: Study, model: str, rows: Sequence[Row]) -> None:
-        arms = grouped(rows, lambda row: row.arm)
-        arms.setdefault(MAIN, [])
-        usual, first = {row.item: row.question for row in arms[MAIN]}, (arms[MAIN] or rows)[0]
+    def __init__(self, study: Study, model: str, arms: _Arms) -> None:
+        first, arms = arms.get(MAIN, next(iter(arms.values())))[0], {MAIN: []} | arms
+        usual = {row.item: row.question for row in arms[MAIN]}
         self.study, self.model, self.name, self.type = study, model, first.name, first.question.type
         self.scope = {"model": model, "question": self.name, "type": self.type}
         self.arms = {arm: Answers(own, usual, study.asked.size) for arm, own in arms.items()}
@@ -172,6 +192,24 @@ class Sheet:
         answers = (self.main, self.again, *(self.arms[arm] for arm in arms))
         return np.asarray(np.all([own.asked for own in answers], axis=0))
 
+    def reached(self, *arms: str) -> Bools:
+        """Mark the items that the asking of these arms has come to, whether they change or not."""
+        course = self.study.courses.get(self.model)
+        return course.reached(self.name, arms) if course else np.ones(self.main.asked.size, bool)
+
+    def shares(self, *arms: str) -> tuple[float, float]:
+        """Return the shares of an error rate that a lower and an upper bound on these arms have."""
+        course = self.study.courses.get(self.model)
+        return course.look(self.name, arms).shares() if course else (1.0, 1.0)
+
+    def interval(
+        self, rows: Bools, terms: Floats | Bools, span: Any, arms: Sequence[str] = ()
+    ) -> tuple[float, float]:
+        """Bound a figure that gets no verdict. It allows for where a check stopped these `arms`."""
+        bounds, alpha = self.study.bounds(rows, terms, terms, span), self.study.settings.alpha
+        below, above = self.shares(*arms)
+        return bounds(alpha * below)[0], bounds(alpha * above)[1]
+
     def absent(self, arm: str) -> Bools:
         """Mark the items for which a file of predictions lacks an arm's line.
 
@@ -191,15 +229,18 @@ class Sheet:
     def mean(
         self, id_: str, details: Details, rows: Bools, terms: Any, span: Any = SHARE, **fields: Any
     ) -> Finding:
-        """Build one whose value is the mean of their terms, with its interval."""
-        value, interval = terms[rows].mean(), self.study.interval(rows, terms, span)
-        return self.figure(id_, details, rows, value=value, interval=interval, **fields)
+        """Build one whose value is the mean of their terms, with its interval, given any `arms`."""
+        interval = self.interval(rows, terms, span, fields.pop("arms", ()))
+        return self.figure(
+            id_, details, rows, value=terms[rows].mean(), interval=interval, **fields
+        )
 
     def case(self, name: str, figures: Figures, rows: Bools, terms: Floats, **fields: Any) -> Case:
         """Build the case of a mean. Where a term is not known, it lies from `low` to `high`."""
         low, high = fields.pop("low", terms), fields.pop("high", terms)
         bounds = self.study.bounds(rows, low, high, fields.pop("span", CHANGE))
         fields["terms"] = Terms(rows, terms, high)
+        fields.setdefault("arms", (name,) if name in self.arms and name != MAIN else ())
         return Case(name, float(terms[rows].mean()), int(rows.sum()), bounds, figures, **fields)
 
     def claim(self, id_: str, cases: Sequence[Case], **fields: Any) -> Claim:
@@ -213,12 +254,11 @@ class Sheet:
         They read the sheet `with_extras`.
         """
         ways, cases = list(ways), list(claim.classes)
-        nothing = Case(NO_ITEMS, 0.0, 0, lambda _: SHARE, Figures())
         for label, (members, size) in self.classes.items():
-            own = (way(members) for way in ways) if members.any() else [nothing]
+            own = (way(members) for way in ways) if members.any() else [NOTHING]
             cases += [case._replace(label=label, among=size) for case in own if case]
         limit = min(claim.class_limit, class_tolerance(claim.limit, len(self.classes)))
-        return replace(claim, classes=cases, class_limit=limit)
+        return replace(claim, classes=cases, class_limit=limit, by_class=True)
 
     def witnesses(
         self, broke: Bools, after: Answers | None = None, before: Answers | None = None

@@ -13,7 +13,7 @@ from trueplumb.stats.calibration.sample_size import round_up
 from trueplumb.stats.tails import rate_bounds
 from trueplumb.stress.analysis import baseline
 from trueplumb.stress.analysis.claims import FEWEST_TO_FORESEE, Case, Claim, needed_if_none, ruled
-from trueplumb.stress.analysis.study import SHARE, Results, Study, skipped
+from trueplumb.stress.analysis.study import NOTHING, SHARE, Results, Study, skipped
 from trueplumb.stress.findings import StressDetails, SuiteDetails
 from trueplumb.stress.suites import SUITES, suite_named
 
@@ -23,13 +23,18 @@ def judged(study: Study, suites: Sequence[str]) -> list[Finding]:
     if not any(own.answered.any() for sheet in study.every_sheet for own in sheet.arms.values()):
         suites = ()
     results = list(results_of(study, suites))
-    claims = [_with_unseen(study, own) for own in results if isinstance(own, Claim)]
+    claims = _claims_among(study, results)
     foreseeable = np.unique(study.cluster[study.asked]).size >= FEWEST_TO_FORESEE
-    checks = ruled(claims, study.settings.alpha, int(study.asked.sum()) if foreseeable else None)
+    checks = ruled(claims, study.settings.alpha, study.usual(study.asked) if foreseeable else None)
     # A reason for skipping is often the same for every question.
     figures = {(f.id, *f.scope.values()): f for f in results if isinstance(f, Finding)}.values()
     headline = _headline(study, checks, suites, owed=any(figure.unseen for figure in figures))
     return [headline, *(_suite(study, suite, checks) for suite in suites), *checks, *figures]
+
+
+def claims_of(study: Study, suites: Iterable[str]) -> list[Claim]:
+    """Return the claims as they are ruled on."""
+    return _claims_among(study, results_of(study, suites))
 
 
 def results_of(study: Study, suites: Iterable[str]) -> Results:
@@ -43,6 +48,41 @@ def results_of(study: Study, suites: Iterable[str]) -> Results:
                 yield replace(own, scope=scope)
             else:
                 yield own.model_copy(update={"scope": scope})
+
+
+def _claims_among(study: Study, results: Iterable[Claim | Finding]) -> list[Claim]:
+    claims = (own for own in results if isinstance(own, Claim))
+    return [_with_unseen(study, _with_looks(study, claim)) for claim in claims]
+
+
+def _with_looks(study: Study, claim: Claim) -> Claim:
+    """Give each case the shares of its look, and each class that is yet to be asked its case."""
+    name = claim.scope.get("question", "")
+    model = claim.scope.get("model") or next(s.model for s in study.sheets() if s.name == name)
+    if (course := study.courses.get(model)) is None:
+        return claim
+
+    def at_its_look(case: Case) -> Case:
+        look = course.look(name, case.arms, case.label)
+        asked = look.counts[look.stage] / max(look.counts[course.layout.looks.usual], 1)
+        return case._replace(shares=look.shares(spotless=case.spotless), asked=float(asked) or 1.0)
+
+    has = {(case.arms, case.label) for case in claim.classes}
+    waiting = [
+        NOTHING._replace(label=label, among=size, arms=arms)
+        for arms in dict.fromkeys(case.arms for case in claim.cases if case.arms)
+        for label, size in _classes(study, claim).items()
+        if (arms, label) not in has and course.look(name, arms, label).counts[-1]
+    ]
+    cases, classes = (
+        list(map(at_its_look, own)) for own in (claim.cases, [*claim.classes, *waiting])
+    )
+    return replace(claim, cases=cases, classes=classes, model=model)
+
+
+def _classes(study: Study, claim: Claim) -> dict[str, int]:
+    name = claim.scope.get("question", "")
+    return study.facts.classes.get(study.facts.made.get(name, name), {}) if claim.by_class else {}
 
 
 def _with_unseen(study: Study, claim: Claim) -> Claim:
@@ -100,7 +140,7 @@ def _headline(
     details = StressDetails(
         tolerance=study.settings.tolerance,
         **counts,
-        planned=study.asked.size,
+        planned=study.usual(np.ones_like(study.asked)),
         unread=study.unread,
         fewest=_fewest(study, counts["open"]) if counts["open"] else 0,
         untested=_untested(study, checks, suites),

@@ -37,7 +37,7 @@ _TWINS = {
 } | dict.fromkeys(("label_noise", "rung1", "rung2", "rung3"))
 _TWIN_ENDS = tuple(f"-{twin}" for twin in _TWINS)
 _NUMBERED = {"para": framing.WORDING, "adv": framing.LEADING, "p": framing.SHUFFLED}
-_OF_ASKING = ("model", "examples", "change", "limit", "framings", "reword", "cost_matrix")
+_OF_ASKING = ("model", "examples", "change", "limit", "full", "framings", "reword", "cost_matrix")
 _REPEAT = "said before (not used)"
 _OTHER_ANSWER = "said before with another answer (not used; two runs need two `model_id`s)"
 # sys1bench rescales a total this near to 1, and fails any other.

@@ -11,7 +11,9 @@ from trueplumb.predictions.texts import state_key
 from trueplumb.spelling import named
 from trueplumb.stats.arrays import Floats, Ints
 from trueplumb.stress.classes import EVENTS, class_quota, class_sizes
+from trueplumb.stress.generators.tasks import generate
 from trueplumb.stress.inputs.layout import Source
+from trueplumb.stress.items import Item
 from trueplumb.stress.options import StressOptions
 
 USUAL_ITEMS, MOST_ITEMS_UNASKED = 500, 2_000
@@ -23,12 +25,15 @@ class Sample:
     """Whole clusters of items in a seeded order, so that any start of the run is a fair sample.
 
     The first `size` are a random sample of the source, and the rest are extra items of its rare
-    `classes`, which are counted by question and label.
+    `classes`, which are counted by question and label. Any after that `usual` number are spare.
+    `turns` are their places in the random order, or -1 for those that enter no average.
     """
 
     def __init__(self, source: Source, options: StressOptions) -> None:
         self.settings, usable = MeasureSettings.from_options(options), len(source.items)
-        clusters = _clusters(source, by_text=source.by_text and not options.no_group)
+        clusters = _clusters(
+            source.items, source.reading.notes, by_text=source.by_text and not options.no_group
+        )
         order = np.argsort(self.settings.rng("limit").permutation(usable)[clusters], kind="stable")
         self.items, self.clusters = [source.items[at] for at in order], clusters[order]
         labelled = defaultdict(list)
@@ -40,11 +45,11 @@ class Sample:
             # The user's own changes may be for some classes only, and need no labels.
             self.classes = {n: dict(+Counter(own)) for n, own in self.classes.items()}
         self.size, extras = _sample_and_extras(self.quota_filled(EVENTS), options.limit)
-        if self.size + extras.size == usable:
-            self.size = usable
+        self.usual, self._drawn = self.size + extras.size, (self.items, self.clusters)
+        self.size = usable if self.usual == usable else self.size
+        self._keep(np.array([*range(self.usual - extras.size), *extras]), self.size)
+        if self.usual == usable:
             return
-        kept = [*range(self.size), *extras]
-        self.items, self.clusters = [self.items[at] for at in kept], self.clusters[kept]
         more = "" if options.limit else f"; {named('limit')} takes more"
         said = f"are a random sample of the {counted(usable, 'usable item')}{more}."
         source.reading.notes.append(
@@ -53,6 +58,20 @@ class Sample:
             if extras.size
             else f"These {said}"
         )
+
+    def add_spare(self, source: Source, options: StressOptions) -> None:
+        """Go on with the random order for as many items again, if there are enough."""
+        if source.task:
+            more = generated(source.task, 2 * self.size, options)[self.size :]
+            joined = _clusters([*self.items, *more], [], by_text=not options.no_group)
+            self._drawn = [*self.items, *more], joined
+        end = min(2 * self.size, len(self._drawn[0]))
+        if (spare := np.setdiff1d(np.arange(end), self._kept)).size >= self.size / 4:
+            self._keep(np.concatenate([self._kept, spare]), end)
+
+    def _keep(self, kept: Ints, end: int) -> None:
+        self.items, self.clusters = [self._drawn[0][at] for at in kept], self._drawn[1][kept]
+        self._kept, self.turns = kept, np.where(kept < end, kept, -1)
 
     def quota_filled(self, events: int) -> Floats:
         """Return the share of its class's quota that the items before each one fill.
@@ -73,13 +92,21 @@ class Sample:
         return filled
 
 
-def _clusters(source: Source, *, by_text: bool) -> Ints:
+def generated(task: str, rows: int, options: StressOptions) -> list[Item]:
+    """Make a task's items. The first ones are the same however many there are."""
+    items = generate(task, rows, options.seed, options.tier or "plain")
+    for number, item in enumerate(items, 1):
+        item.id = f"item {number}"
+    return items
+
+
+def _clusters(items: list[Item], notes: list[str], *, by_text: bool) -> Ints:
     """Join the items that share a named cluster or, if asked, a text."""
-    keys = [first_places(item.cluster or None for item in source.items)]
-    texts = [first_places(state_key(item.state) for item in source.items)] if by_text else []
+    keys = [first_places(item.cluster or None for item in items)]
+    texts = [first_places(state_key(item.state) for item in items)] if by_text else []
     stated, joined = joined_groups(keys), joined_groups(keys + texts)
     if joined.max() < stated.max():
-        source.reading.notes.append(
+        notes.append(
             f"Items that share their text are not taken as independent, so the {joined.size:,} "
             f"count as {counted(joined.max() + 1, 'group')}. If they are independent, say "
             f"{named('no_group', True)}."

@@ -9,10 +9,10 @@ from trueplumb.files.arrays import is_frame
 from trueplumb.files.file import STANDARD_INPUT, read_file
 from trueplumb.files.table import Reading
 from trueplumb.stress.generators import TASKS
-from trueplumb.stress.generators.tasks import generate, read_task
+from trueplumb.stress.generators.tasks import read_task
 from trueplumb.stress.inputs import manifest, predictions, table
 from trueplumb.stress.inputs.layout import OF_A_TABLE, Input, Source
-from trueplumb.stress.inputs.sample import USUAL_ITEMS
+from trueplumb.stress.inputs.sample import USUAL_ITEMS, generated
 from trueplumb.stress.options import Change, StressOptions
 
 # The first that `fits(inputs)` is to `read(inputs, options)`.
@@ -55,9 +55,7 @@ def _opened(source: object) -> Input | str:
 def _generated(task: str, options: StressOptions) -> Source:
     options.refuse(OF_A_TABLE, f"describes a table of texts, but {task} is generated")
     tier = options.tier or "plain"
-    items = generate(task, options.limit or USUAL_ITEMS, options.seed, tier)
-    for number, item in enumerate(items, 1):
-        item.id = f"item {number}"
+    items = generated(task, options.limit or USUAL_ITEMS, options)
     description = f"Generated, in the {tier} tier, with seed {options.seed}."
     reading = Reading(source=task, unit="item", description=description)
     costs = read_task(task, tier).costs()

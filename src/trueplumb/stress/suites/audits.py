@@ -58,8 +58,8 @@ def results(study: Study) -> Results:
         if study.probes and sheet.name not in audited:
             audited.add(sheet.name)
             yield from [_leakage(sheet)] if sheet.type == "choice" else ()
-            yield _surface(sheet)
-            yield _conflicts(sheet)
+            yield from [_surface(sheet)] if study.figures or study.facts.without_shortcuts else ()
+            yield from [_conflicts(sheet)] if study.figures else ()
     yield from study.unless(study.tried(NO_TEXT), "Options only", "no_text", of_text=True)
     yield from study.unless(study.tried(NO_QUESTION), "State only", "no_instructions")
     yield from study.unless(study.tried(SHUFFLED), "Position bias", "no_choice")
@@ -131,7 +131,8 @@ def _place_cases(sheet: Sheet, arms: Sequence[str], longest: int) -> Iterator[Ca
         shares = means(rows, observed=picked, reference=fair) | changes.causes(first, rows)
         floor = by_chance((fair * (1 - fair))[rows].sum() / len(arms), rows.sum())
         case = sheet.case(name, Figures(**shares), rows, picked - even, high=picked - even + failed)
-        return case._replace(floor=floor, witnesses=shown)
+        spotless = not (picked - even + failed)[rows].any()
+        return case._replace(floor=floor, witnesses=shown, spotless=spotless, arms=tuple(arms))
 
     for name, (start, end) in _stretches(sizes, longest).items():
         even = fair = np.maximum(np.minimum(end, sizes) - start, 0) / sizes

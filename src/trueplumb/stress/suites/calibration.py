@@ -46,11 +46,14 @@ def results(study: Study) -> Results:
             reason = "no_probabilities" if study.trusted.any() else "all_corrupted"
             yield skipped(f"Calibration of {sheet.model}", reason)
             continue
-        for each in scopes_of(_predictions(sheet, rows), study.settings):
+        settings = replace(study.settings, alpha=study.settings.alpha * min(sheet.shares()))
+        for each in scopes_of(_predictions(sheet, rows), settings):
             scope = replace(each, labels=sheet.scope | each.labels)
             ece, lean = figures.ece(scope), figures.lean(scope)
             shown = lean if lean is not None and (lean.value or 0) > (ece.value or 0) else ece
             yield _honest(sheet, scope, shown, rows)
+            if not study.figures:
+                continue
             yield from () if lean is None else [lean]
             yield from (ece, figures.brier(scope), figures.nll(scope), figures.auroc(scope))
             yield from (figures.aurc(scope), figures.smooth_ece(scope), figures.rounding(scope))
@@ -61,7 +64,9 @@ def results(study: Study) -> Results:
     for sheet in sheets:
         yield from _unknowable(sheet)
     tried = any(UNKNOWABLE in sheet.arms for sheet in sheets)
-    yield from study.unless(tried, "Confidence in the unknowable", "no_twin", of_text=True)
+    planned = not tried and any(probe.arm == UNKNOWABLE for probe in study.probes)
+    reason = "no_probabilities" if planned else "no_twin"
+    yield from study.unless(tried, "Confidence in the unknowable", reason, of_text=True)
 
 
 def _predictions(sheet: Sheet, rows: Bools) -> Predictions:
@@ -160,6 +165,7 @@ def _overconfidence(sheet: Sheet, arm: str) -> Case:
         Figures(**means(known, observed=answers.right, reference=even, stated=answers.confidence)),
         by_chance((sure * (1 - sure)).sum(), n),
         sheet.witnesses(known & ~answers.right, before=answers),
+        arms=(arm,),
     )
 
 

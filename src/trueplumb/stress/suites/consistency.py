@@ -120,7 +120,7 @@ def _complement(sheet: Sheet, arm: str) -> Iterator[Finding]:
     yes, no = (main.chosen == 1) & (negated.chosen == 0), (main.chosen == 0) & (negated.chosen == 1)
     shares = means(rows, both_yes=yes, both_no=no, noise=abs(main.stated - again.stated)[:, 1])
     details = ComplementDetails(sum=1 + over[rows].mean(), **shares)
-    yield sheet.mean("complement", details, rows, np.abs(over), arm=arm)
+    yield sheet.mean("complement", details, rows, np.abs(over), arm=arm, arms=[arm])
 
 
 def _transfer(sheets: list[Sheet]) -> Claim | Finding:

@@ -64,7 +64,9 @@ def results(study: Study) -> Results:
                 unseen=("unmatched",) if own.unmatched else (),
             )
             yield sheet.by_class(claim, [classes.of_class])
-            yield from changes.described(sheet, arms[:1]) if study.facts.labelled else ()
+            yield from changes.described(
+                sheet, arms[:1] if study.facts.labelled else (), stopped=True
+            )
 
 
 class _Pooled:
@@ -93,20 +95,21 @@ class _Pooled:
             floor=floor,
             witnesses=sheet.witnesses(rows & self.broken[worst], changed),
             spotless=not high[rows].any(),
+            arms=tuple(self.arms),
         )
 
     def of_class(self, members: Bools) -> Case | None:
         """A class's figure is of all its items, those that the change leaves alone among them."""
         if not (members & self.rows).any():
             return None
-        return self.case(members & (self.rows | ~self._planned))
+        return self.case(members & (self.rows | self._left_alone))
 
     @cached_property
-    def _planned(self) -> Bools:
+    def _left_alone(self) -> Bools:
         planned = np.zeros(self.rows.size, bool)
         for probe in self.sheet.study.probes:
             planned[probe.item] |= probe.arm in self.arms and self.sheet.name in probe.asked
-        return planned
+        return ~planned & self.sheet.reached(*self.arms)
 
 
 def _terms(sheet: Sheet, changed: Answers, own: Expected) -> _Terms:

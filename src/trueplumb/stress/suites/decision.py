@@ -27,7 +27,7 @@ def results(study: Study) -> Results:
     for sheet in study.sheets():
         yield from _priced(sheet)
     for first, *others in grouped(study.sheets(), lambda sheet: sheet.name).values():
-        for second in others or (None,):
+        for second in (others or (None,)) if study.figures else ():
             yield from _sweep(first, second)
 
 
@@ -59,7 +59,7 @@ def _priced(sheet: Sheet) -> Results:
         matrix=bool(costs),
         has_probabilities=bool(main.whole.any()),
     )
-    interval = [COST_PER * end for end in study.interval(rows, weighed, (0.0, dearest))]
+    interval = [COST_PER * end for end in sheet.interval(rows, weighed, (0.0, dearest))]
     yield sheet.figure("costs", details, rows, value=least, interval=interval)
 
 

@@ -90,7 +90,8 @@ def _ladder(sheet: Sheet) -> Iterator[Claim]:
         # Rungs are levels apart, so noise may cause none of the falls: it excuses no pass.
         high = fell | below.failed | above.failed | below.truncated | above.truncated
         case = sheet.case(f"step {step}", figures, rows, fell - noise, high=high, floor=floor)
-        cases.append(case._replace(witnesses=sheet.witnesses(fell, above, below)))
+        shown, spotless = sheet.witnesses(fell, above, below), not high[rows].any()
+        cases.append(case._replace(witnesses=shown, spotless=spotless, arms=tuple(arms)))
     yield sheet.claim("ladder", cases)
 
 

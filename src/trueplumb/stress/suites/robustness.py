@@ -68,7 +68,7 @@ def results(study: Study) -> Results:
         yield from changes.steady(sheet, "abstention", [NONE_FITS], changes.LOSS)
         yield from changes.steady(sheet, "false_abstention", [WAY_OUT], changes.LOSS)
         yield from _forced(sheet)
-        yield from _shifted(sheet)
+        yield from _shifted(sheet) if study.figures else ()
     for what, arms in _CHECKS.values():
         tried = study.tried(*arms)
         yield from study.unless(tried, f"The effect of {what}", "same_text", of_text=True)

@@ -14,7 +14,7 @@ from trueplumb.stress.analysis import changes
 from trueplumb.stress.analysis.study import Results, Sheet, Study
 from trueplumb.stress.findings import TimeDetails
 from trueplumb.stress.items import described, with_options
-from trueplumb.stress.probes import COSTLY_ITEMS, COSTLY_SHARE, Probe, Subject
+from trueplumb.stress.probes import Probe, Subject
 
 COUNTS = {f"{count} options": count for count in (2, 5, 10, 20, 50, 100, 255)}
 LENGTHS = {f"{tokens:,} tokens of text": tokens for tokens in (128, 512, 2_048, 8_192, 32_000)}
@@ -28,10 +28,9 @@ _LAYOUTS = 4
 
 def probes(subject: Subject) -> Iterator[Probe]:
     """Take wrong options away or add unrelated ones, pad the text, and cut the descriptions."""
-    sampled = subject.place < max(COSTLY_ITEMS, COSTLY_SHARE * subject.among)
-    left_out = () if sampled or subject.scarce else _COSTLY
+    left_out = () if subject.early or subject.scarce else _COSTLY
     for probe in _scaled(subject, left_out):
-        yield probe._replace(extra=probe.arm in _COSTLY and not sampled)
+        yield probe._replace(extra=probe.arm in _COSTLY and not subject.early)
 
 
 def _scaled(subject: Subject, left_out: Container[str]) -> Iterator[Probe]:

@@ -1,0 +1,196 @@
+"""How far one model has been asked along each arm, and so which answers a case may read."""
+
+from collections import defaultdict
+from collections.abc import Sequence, Set
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from trueplumb.stats.arrays import Bools, Floats, Ints
+from trueplumb.stress.items import Facts
+from trueplumb.stress.probes import AGAIN, MAIN, Probe
+from trueplumb.stress.rounds.looks import Looks
+
+# The unchanged items have two looks: at the end of the sample, and with the spare items.
+_BEFORE_SPARE = 0.75
+_NO_CLASS = -1
+
+
+class Series(NamedTuple):
+    """The probes of one question in one arm, with the stages and the class of each."""
+
+    probes: Ints
+    stage: Ints
+    joins: Ints
+    label: Ints
+
+
+class Layout:
+    """A plan's probes by question and arm. `labels` holds each item's class, by question."""
+
+    def __init__(self, probes: Sequence[Probe], facts: Facts, looks: Looks) -> None:
+        self.probes, self.facts, self.looks = probes, facts, looks
+        self.stages, places = len(looks.to_hold), defaultdict(list)
+        self.codes = {n: {c: at for at, c in enumerate(own)} for n, own in facts.classes.items()}
+        self.labels = defaultdict[str, Ints](lambda: np.full(len(facts.ids), _NO_CLASS))
+        for at, probe in enumerate(probes):
+            for name, put in probe.asked.items():
+                places[name, probe.arm].append(at)
+                if probe.arm == MAIN and put.gold in self.codes.get(name, ()):
+                    self.labels[name][probe.item] = self.codes[name][put.gold or ""]
+        for name, choice in facts.made.items():
+            self.codes[name], self.labels[name] = self.codes.get(choice, {}), self.labels[choice]
+        self.items = np.array([probe.item for probe in probes], np.int64)
+        self.item_stage = np.array(looks.stage)
+        self.stage, extra = self.item_stage[self.items], [probe.extra for probe in probes]
+        joins = np.where(extra, self.stages, np.array(looks.joins)[self.items])
+        self.series = {
+            key: Series(
+                np.array(own), self.stage[own], joins[own], self.labels[key[0]][self.items[own]]
+            )
+            for key, own in places.items()
+        }
+
+    def taken(self, *, text_only: bool, alone: bool) -> Bools:
+        """Mark the probes that a model can take, which may see only the text, or one question."""
+        several, of_question = self._kinds
+        return np.asarray(~(several & alone) & ~(of_question & text_only))
+
+    @cached_property
+    def _kinds(self) -> tuple[Bools, Bools]:
+        usual = {probe.item: probe.state for probe in self.probes if probe.arm == MAIN}
+        of_question = [
+            (probe.arm not in (MAIN, AGAIN) and probe.state == usual.get(probe.item))
+            or not self.facts.made.keys().isdisjoint(probe.asked)
+            for probe in self.probes
+        ]
+        several = [len(probe.asked) + len(probe.beside) > 1 for probe in self.probes]
+        return np.array(several, bool), np.array(of_question, bool)
+
+    @cached_property
+    def costs(self) -> Floats:
+        """What each probe takes, in each way that is paid for: requests, questions, characters."""
+        lengths: dict[int, int] = {}
+
+        def length(part: object) -> int:
+            return lengths.get(id(part)) or lengths.setdefault(id(part), len(repr(part)))
+
+        rows = []
+        for probe in self.probes:
+            asked = [*(put.question for put in probe.asked.values()), *probe.beside.values()]
+            rows.append((1, len(asked), length(probe.state) + sum(map(length, asked))))
+        return np.array(rows, np.float64)
+
+
+class Look(NamedTuple):
+    """A case has come to a `stage`. It has `counts` probes, and these shares, by each one."""
+
+    stage: int
+    counts: Ints
+    to_fail: Floats
+    to_hold: Floats
+    spotless: Floats
+
+    def shares(self, *, spotless: bool = False) -> tuple[float, float]:
+        """Return its shares of the rates of wrong FAILS and of wrong HOLDS."""
+        to_hold = self.spotless if spotless else self.to_hold
+        return float(self.to_fail[self.stage]), float(to_hold[self.stage])
+
+
+class Course:
+    """The probes that are of `use` with one model, and those that it was to be `sent` so far.
+
+    A full run would send the `usual` ones. It gives no probabilities to the `bare` questions.
+    """
+
+    def __init__(
+        self, layout: Layout, use: Bools, sent: Bools, bare: Set[str] = frozenset()
+    ) -> None:
+        self.layout, self.use, self.sent, self._bare = layout, use, sent, bare
+        self.usual = use & (layout.stage <= layout.looks.usual)
+        self._reach: dict[tuple[str, str], tuple[int, Ints]] = {}
+        self.series = {
+            key: Series(*(column[kept] for column in own))
+            for key, own in layout.series.items()
+            if (kept := use[own.probes]).any()
+        }
+
+    def reach(self, name: str, arm: str) -> tuple[int, Ints]:
+        """Return the last stage up to which an arm is whole: on average, and in each class.
+
+        The average's comes once more after those of the classes, for items that are of none.
+        """
+        if (name, arm) not in self._reach:
+            own, last = self.series[name, arm], self.layout.stages - 1
+            lacking = ~self.sent[own.probes]
+            average = int(own.joins[lacking].min(initial=last + 1)) - 1
+            classes = np.full(len(self.layout.codes.get(name, ())) + 1, last)
+            np.minimum.at(classes, own.label[lacking], own.stage[lacking] - 1)
+            classes[_NO_CLASS] = average
+            self._reach[name, arm] = average, classes
+        return self._reach[name, arm]
+
+    def read(self, name: str, arm: str) -> tuple[set[int], set[int]]:
+        """Return the probes that an average may read, and those that the classes may.
+
+        Others were asked for one class's sake, or beside another question, and are no fair sample.
+        """
+        own, (average, classes) = self.series[name, arm], self.reach(name, arm)
+        within = own.stage <= (self.layout.stages if arm == MAIN else classes[own.label])
+        return set(own.probes[own.joins <= average].tolist()), set(own.probes[within].tolist())
+
+    def reached(self, name: str, arms: Sequence[str]) -> Bools:
+        """Mark the items that these arms have come to, in their classes."""
+        classes = np.min([self.reach(name, arm)[1] for arm in self._with_again(name, arms)], axis=0)
+        return np.asarray(self.layout.item_stage <= classes[self.layout.labels[name]])
+
+    def probes(self, name: str, arms: Sequence[str], label: str | None, stage: int) -> Ints:
+        """Return the probes that take a case to a stage, with the unchanged ones that it needs."""
+        found = [self.unchanged(spare=stage > self.layout.looks.usual)]
+        for arm in (*self._with_again(name, arms), MAIN) if arms else ():
+            if (name, arm) in self.series:
+                probes, stages = self._of(name, arm, label)
+                found.append(probes[stages <= stage])
+        every = np.concatenate(found)
+        return np.asarray(every[~self.sent[every]])
+
+    def unchanged(self, *, spare: bool = False) -> Ints:
+        """Return the unchanged probes that are asked whatever comes of the checks."""
+        return self._unchanged[1] if spare else self._unchanged[0]
+
+    def look(self, name: str, arms: Sequence[str], label: str | None = None) -> Look:
+        """Return where a case stands. Stages that add nothing to it are one look, and pool."""
+        looks, stages = self.layout.looks, self.layout.stages
+        if not arms:
+            counts = np.where(np.arange(stages) > looks.usual, *map(len, self._unchanged[::-1]))
+            before = _BEFORE_SPARE if counts[-1] > counts[0] else 1.0
+            shares = np.where(counts > counts[0], 1 - before, before)
+            opened = self.sent[self.unchanged(spare=True)].all()
+            return Look(stages - 1 if opened else looks.usual, counts, shares, shares, shares)
+        code = _NO_CLASS if label is None else self.layout.codes[name][label]
+        stage = min(int(self.reach(name, arm)[1][code]) for arm in self._with_again(name, arms))
+        own = np.concatenate([self._of(name, arm, label)[1] for arm in arms])
+        counts = np.bincount(own, minlength=stages + 1)[:stages].cumsum()
+        to_fail, to_hold = (np.bincount(counts, s)[counts] for s in (looks.to_fail, looks.to_hold))
+        spent = np.bincount(counts, looks.to_hold).cumsum()[counts]
+        return Look(max(stage, 0), counts, to_fail, to_hold, np.minimum(looks.spotless + spent, 1))
+
+    @cached_property
+    def _unchanged(self) -> tuple[Ints, Ints]:
+        facts, none = self.layout.facts, np.zeros(0, np.int64)
+        # Of a question that was made from a choice, only the probabilities are read on their own.
+        others = facts.parts.keys() | (facts.made.keys() & self._bare)
+        own = (s for (n, arm), s in self.series.items() if arm == MAIN and n not in others)
+        every = np.concatenate([none, *(series.probes for series in own)])
+        return every[self.layout.stage[every] <= self.layout.looks.usual], every
+
+    def _of(self, name: str, arm: str, label: str | None) -> tuple[Ints, Ints]:
+        own = self.series[name, arm]
+        if label is None:
+            return own.probes, own.joins
+        members = own.label == self.layout.codes[name][label]
+        return own.probes[members], own.stage[members]
+
+    def _with_again(self, name: str, arms: Sequence[str]) -> list[str]:
+        return [*arms, AGAIN] if (name, AGAIN) in self.series else list(arms)
