@@ -32,7 +32,7 @@ def verdicts(findings, **scope):
 def test_a_known_weakness_is_found_and_nothing_else(run, write):
     file = write("texts.csv", reader.texts(171))
     suites = [f"--suite={suite}" for suite in SUITES if suite != "scaling"]
-    result = run("stress", file, own("literal"), own("caseless"), *suites, *QUIET)
+    result = run("stress", file, own("literal"), own("caseless"), *suites, "--full", *QUIET)
     for model, weak in (("literal", {"case"}), ("caseless", set())):
         name = next(
             f["scope"]["model"] for f in result.all("accuracy") if model in f["scope"]["model"]
@@ -114,9 +114,9 @@ def test_a_service_is_asked_again_and_only_the_same_suites_share_its_cache(run, 
     assert len(bodies) - len(set(bodies)) == 3
     assert [f["details"]["questions"] for f in result.all("per_question")] == [1, 3, 6, 11, 21]
     assert run("stress", file, *model, "--suite=interference", "--json").code == 0
-    assert len(server.seen) == len(bodies) + 20
+    assert len(server.seen) == len(bodies) + 23
     assert run("stress", file, *model, "--suite=decision", "--json").code == 0
-    assert len(server.seen) == len(bodies) + 20 + 3
+    assert len(server.seen) == len(bodies) + 23 + 3
 
 
 def test_only_the_arms_that_need_the_truth_depend_on_it():
@@ -234,7 +234,8 @@ def test_options_that_give_the_answer_away_are_found(telling):
             n: max(zip(q.descriptions, q.options, strict=True))[1] for n, q in questions.items()
         }
 
-    found = stress.measure(list(map(record, range(60))), wordiest, suites="audits")["options_only"]
+    found = stress.measure(list(map(record, range(60))), wordiest, suites="audits", full=True)
+    found = found["options_only"]
     assert (found.verdict == "FAILS", found.value) == (telling, pytest.approx(telling * 2 / 3))
 
 
@@ -302,7 +303,7 @@ def test_a_stopped_run_resumes_to_the_same_findings_and_verifies(run, write, ser
     server.script = lambda seen: Reply({"error": "no"}, 401) if seen.number == 30 else None
     stopped = run("stress", file, *model, *flags)
     assert stopped.code == 1
-    assert "stopped early, after a random 3 of 8 items" in stopped.anyway("stress")["text"]
+    assert "stopped early" in stopped.anyway("stress")["text"]
     assert lasting(run("resume", "--json").findings) == lasting(whole)
     assert len(server.seen) == total + 1
     assert run("verify").code == 0

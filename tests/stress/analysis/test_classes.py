@@ -78,13 +78,11 @@ def test_an_option_that_is_never_true_is_a_class_with_no_items(run, write):
 
 def test_one_broken_class_of_banking77_fails_and_a_sound_model_passes(data):
     frame = pd.read_csv(data / "labelled" / "banking77-test.csv")
-    truth = dict(zip(frame["text"].str.strip(), frame["category"], strict=True))
-    last = []
+    truth = frame["category"].tolist()
+    frame["text"] = [f"{text} #{at}#" for at, text in enumerate(frame["text"])]
 
     def knowing(text):
-        # Requests come item by item, the unchanged one first.
-        last[:] = [truth[text]] if text in truth else last
-        return last[0]
+        return truth[int(re.search(r"#(\d+)#", text)[1])]
 
     def forgetful(text):
         label = knowing(text)

@@ -136,7 +136,7 @@ def test_no_damage_to_a_run_passes_a_bad_model(way):
     labels = ["spam"] * 40 + ["ham"] * 160
     for hits in (set(range(9)), set(random.Random(way).sample(range(200), 40))):
         found = run_of(labels, hits, way, bad=True)
-        assert "HOLDS" not in (found["stress"], found["case"])
+        assert "HOLDS" not in (found["stress"], found.get("case"))
     found = run_of(labels, {100}, way, bad=False)
     assert found["stress"] == ("INCONCLUSIVE" if way == "stopped" else "HOLDS")
 

@@ -162,7 +162,7 @@ class Course:
     def look(self, name: str, arms: Sequence[str], label: str | None = None) -> Look:
         """Return where a case stands. Stages that add nothing to it are one look, and pool."""
         looks, stages = self.layout.looks, self.layout.stages
-        if not arms:
+        if not arms or stages == 1:
             counts = np.where(np.arange(stages) > looks.usual, *map(len, self._unchanged[::-1]))
             before = _BEFORE_SPARE if counts[-1] > counts[0] else 1.0
             shares = np.where(counts > counts[0], 1 - before, before)

@@ -44,7 +44,8 @@ def _first(course: Course) -> Bools:
     """A few unchanged items tell what kind of model it is. Then every arm that it has is begun."""
     layout, wanted = course.layout, np.zeros(course.sent.size, bool)
     wanted[course.unchanged()] = True
-    if not course.sent.any() and (few := wanted & (layout.items < PILOT)).any():
+    few = wanted & (layout.items < PILOT) & layout.taken(text_only=True, alone=True)
+    if few.any() and not course.sent.any():
         return few
     if layout.stages == 1:
         return course.use & ~course.sent

@@ -178,7 +178,7 @@ def _headline(head: Finding, findings: Sequence[Finding], skipped: Sequence[Find
 
 def _unseen(head: Finding, run: details.StressDetails, skipped: Sequence[Finding]) -> Iterator[str]:
     if "stopped" in head.unseen:
-        yield f"The run stopped early, after a random {head.n:,} of {run.planned:,} items."
+        yield f"The run stopped early, with {head.n:,} of {run.planned:,} items begun."
     for model, suites in run.untested.items():
         yield f"{model} got no check of {', '.join(suites) or 'any suite'}."
     if unasked := listed(map(quoted, run.unasked_questions)):
