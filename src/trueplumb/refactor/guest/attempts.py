@@ -66,7 +66,11 @@ class Attempts:
         """Take an attempt, which counts if it still `stands` when the call ends."""
         if (root := self._root) is None or len(self._noted) >= _MOST:
             return
-        frames = [own for own in stack() if not _module(own).startswith(_GUEST)]
+        # What lies above a test's call that is watched is no part of it.
+        frames = [*takewhile(lambda own: not _module(own).endswith("suite.runner"), stack())]
+        if any(own.f_code.co_name == "unobserved" for own in frames):
+            return
+        frames = [own for own in frames if not _module(own).startswith(_GUEST)]
         library = [*takewhile(lambda own: not own.f_code.co_filename.startswith(root), frames)]
         program = [own for own in frames if own.f_code.co_filename.startswith(root)]
         is_remote = not what.startswith(("use", "read"))
@@ -111,7 +115,8 @@ class Attempts:
             self.note("leave a thread running", lambda: threading.active_count() > before)
         elif event == "sqlite3.connect":
             name = os.fsdecode(args[0])
-            if name and not ("memory" in name or name in self._given or self._exists(name)):
+            is_own = "memory" in name or name.startswith(f"file://{self._folder}/")
+            if name and not (is_own or name in self._given or self._exists(name)):
                 self.note(f"use the database {name!r}")
         elif what := effect_of(event, args):
             self.note(what)

@@ -16,6 +16,9 @@ START = 1_705_289_445.25
 # Exact in binary, so that a duration is the same whenever it is measured.
 _TICK, _UPTIME, _SKEW = 1.375, 4_096.0, 34_666_187.125
 _PATIENT_READS = 1_000
+# These read the clock for their own needs, and so a call of theirs says nothing of the program.
+_KEEPING_TIME: tuple[str, ...] = ("logging", "asyncio", "anyio", "http.cookiejar", "requests.")
+_KEEPING_TIME += ("urllib3", "httpx", "aiohttp", "werkzeug", "itsdangerous", "flask.sessions")
 
 
 class Clock:
@@ -76,7 +79,9 @@ class Clock:
             if not self._stopped:
                 return real()
             caller = sys._getframe(1).f_globals.get("__name__", "")
-            if not caller.startswith(("logging", "asyncio")):
+            if caller.startswith("trio") and start != START:
+                return real()  # It waits in a way of its own.
+            if not caller.startswith(_KEEPING_TIME):
                 self._reads += 1
                 self.dated |= start == START
                 # A loop that waits for the clock must come to an end.
@@ -90,11 +95,15 @@ class Clock:
         self.elapsed += max(float(seconds), 0)
 
 
-def replace(owner: Any, name: str, stand_in: object) -> Callable[[], None]:
+def replace(owner: Any, name: str, stand_in: Any) -> Callable[[], None]:
     """Set an attribute, even of a built-in class. Return what undoes that."""
     put, before = setattr, getattr(owner, name)
     if owner in (date, datetime):
         put, before = _set_built_in, vars(owner)[name]
+    elif owner is clock:
+        # Like the real one, it has a name, and is no method of a class that holds it.
+        stand_in = staticmethod(stand_in)
+        vars(stand_in).update(__module__="time", __name__=name, __qualname__=name)
     put(owner, name, stand_in)
     return lambda: put(owner, name, before)
 

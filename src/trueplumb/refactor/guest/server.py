@@ -243,7 +243,7 @@ class _Runner:
         texts = (own for step in code for own in step.co_consts if isinstance(own, str))
         given = None if job.get("variables") is None else [*texts, *job["variables"]]
         limit(job["limit"])
-        first = next((step for step in code if "until" not in step.co_names[:2]), None)
+        first = next((step for step in code if step.co_names[:2] == ("see", "new")), None)
         for step in code:
             if given is not None:
                 self._attempts.begin(see.root, given)
@@ -258,7 +258,7 @@ class _Runner:
             if (latest := mood_of(see.error)) == "spent":
                 return Run(seen, latest)
             mood = mood if mood == "misfit" else latest
-            if "raises" in seen[-1] and step is first and "new" in step.co_names[:2]:
+            if "raises" in seen[-1] and step is first:
                 break
         return Run(seen, mood, tried, self._statements.taken(version.root))
 

@@ -36,6 +36,8 @@ _UNSEEN = (DeprecationWarning, PendingDeprecationWarning, ResourceWarning, Synta
 _LONGEST, _MOST_YIELDED = 1_500, 200
 # Python's own wrappers set these.
 _OF_WRAPPERS = {*functools.WRAPPER_ASSIGNMENTS, "__wrapped__", "__signature__", "cache_parameters"}
+# This holds help texts. What it declares is compared through the commands.
+_OF_WRAPPERS.add("__click_params__")
 _CALLERS = ("builtins", "functools")
 _LONGEST_WAIT = timedelta(days=40_000).total_seconds()
 _OF_EVERY_RECORD = {*vars(logging.makeLogRecord({})), "message", "asctime"}
@@ -133,7 +135,7 @@ class Watch(contextlib.ExitStack):
     def note(self, aspect: str, text: str) -> None:
         """Add to what the running call does."""
         before = self._effects.get(aspect)
-        self._effects[aspect] = text if before is None else f"{self._shortened(before)}, {text}"
+        self._effects[aspect] = text if before is None else f"{self.shortened(before)}, {text}"
 
     def text(self, value: Any) -> str:
         """Describe a value that the call hands to something else."""
@@ -142,6 +144,15 @@ class Watch(contextlib.ExitStack):
     def awaited(self, value: Any) -> Any:
         """Return a value or, if it must be awaited, what that gives."""
         return self.loop.run(value) if hasattr(type(value), "__await__") else value
+
+    def unobserved(self, function: Any) -> Any:
+        """Return what a function gives, which only sets the scene. It reaches no network."""
+        self._outside.tried = lambda _: None
+        try:
+            return self.awaited(function())
+        finally:
+            self._outside.tried = None
+            self.adopt()
 
     def __call__(self, function: Any, /, *args: Any, **kwargs: Any) -> Seen:
         """Call a function."""
@@ -175,13 +186,13 @@ class Watch(contextlib.ExitStack):
             self.undo.callback(os.chdir, before)
         if written := self.folder.written():
             seen["writes"] = repr(written)
-        return {aspect: self._shortened(text) for aspect, text in seen.items()}
+        return {aspect: self.shortened(text) for aspect, text in seen.items()}
 
     def new(self, kind: Any, /, *args: Any, **kwargs: Any) -> Seen:
         """Make the object that later steps are about."""
 
         def make(*args: Any, **kwargs: Any) -> Any:
-            self._describe.receiver = kind(*args, **kwargs)
+            self.made["it"] = self._describe.receiver = kind(*args, **kwargs)
             return self._describe.receiver
 
         return self(make, *args, **kwargs)
@@ -193,7 +204,7 @@ class Watch(contextlib.ExitStack):
         def call(*args: Any, **kwargs: Any) -> Any:
             if name in BUILT_IN:
                 return getattr(builtins, BUILT_IN[name])(it, *args)
-            if name.startswith("__") and name != "__call__" and hasattr(operator, name):
+            if name.startswith("__") and name != "__call__" and name in vars(operator):
                 return getattr(operator, name)(it, *args)
             return getattr(it, name)(*args, **kwargs)
 
@@ -334,7 +345,8 @@ class Watch(contextlib.ExitStack):
     def _printed(self) -> Seen:
         return {name: repr(text) for name, own in self._outputs.items() if (text := own.taken())}
 
-    def _shortened(self, text: str) -> str:
+    def shortened(self, text: str) -> str:
+        """Return a text without this machine's paths and addresses, and cut if it is long."""
         text = text.replace(self.folder.path, ".").replace(self.root, "<program>")
         text = ADDRESS.sub("", text)
         if len(text) <= self.longest:

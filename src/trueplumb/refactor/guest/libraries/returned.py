@@ -35,7 +35,7 @@ class ReturnedSteps:
         kind = "" if hasattr(manager, "__enter__") else "a"
         if not hasattr(manager, f"__{kind}enter__"):
             return {}
-        seen: Seen = self._see.into(_following(name), getattr(manager, f"__{kind}enter__"))
+        seen = self._once(_following(name), getattr(manager, f"__{kind}enter__"))
         if "returns" in seen:
             self._entered.append(getattr(manager, f"__{kind}exit__"))
         return seen
@@ -56,7 +56,12 @@ class ReturnedSteps:
             else:
                 self._see.awaited(leave(None, None, None))
 
-        seen: Seen = self._see.into("left", left)
+        return self._once("left", left)
+
+    def _once(self, name: str, function: Any) -> Seen:
+        """A block is begun and ended once, even if the next step is to do the same again."""
+        waiting = [function]
+        seen: Seen = self._see.into(name, lambda: waiting.pop()() if waiting else None)
         return seen
 
     def named(self, name: str) -> Any:
@@ -120,7 +125,7 @@ class ReturnedSteps:
 
 
 def _following(name: str) -> str:
-    return chr(ord(name[0]) + 1)
+    return "f" if name.startswith("it") else chr(ord(name[0]) + 1)
 
 
 def _given(outcome: Any) -> Any:

@@ -28,7 +28,7 @@ class Call(NamedTuple):
         """Describe the arguments. An object that is not yet set up is left out."""
         texts = [*map(see.text, self.args[self.makes :])]
         texts += [f"{name}={see.text(self.kwargs[name])}" for name in sorted(self.kwargs)]
-        return see._shortened(", ".join(texts))
+        return see.shortened(", ".join(texts))
 
     @property
     def makes(self) -> bool:
@@ -49,7 +49,7 @@ class Call(NamedTuple):
             return self.args[0]
 
         seen = see(make if self.makes else self.function, *self.args[self.makes :], **self.kwargs)
-        return seen | ({"calls mocks": see._shortened(", ".join(sorted(mocked)))} if mocked else {})
+        return seen | ({"calls mocks": see.shortened(", ".join(sorted(mocked)))} if mocked else {})
 
 
 class Replay(NamedTuple):

@@ -147,7 +147,7 @@ class Sweep:
         """Describing a value may run the program's getters, which is no part of the test."""
         self._is_describing, at, started = True, len(self._marks), monotonic()
         try:
-            text = self._see._shortened(describe())
+            text = self._see.shortened(describe())
         finally:
             self._is_describing = False
             del self._marks[at:]
