@@ -48,7 +48,7 @@ _machine = _MACHINES.get(platform.machine()) if _libc and sys.maxsize > 2**32 el
 _without_processes: list[bytes] = []
 
 
-def confine(readable: list[str], scratch: str, use: list[str]) -> list[str]:
+def confine(readable: list[str], writable: list[str], use: list[str]) -> list[str]:
     """Confine this process and its forks by the means in `use`, and name those that took hold."""
     for kind, most in (
         (resource.RLIMIT_AS, MEMORY),
@@ -62,14 +62,14 @@ def confine(readable: list[str], scratch: str, use: list[str]) -> list[str]:
     means = []
     if _libc is not None:
         _libc.prctl(38, 1, 0, 0, 0)  # PR_SET_NO_NEW_PRIVS
-        if "landlock" in use and _landlock(readable, scratch):
+        if "landlock" in use and _landlock(readable, writable):
             means.append("landlock")
         # Root keeps only the right to read what another user owns, such as an interpreter.
         _libc.capset(struct.pack("Ii", 0x20080522, 0), struct.pack("6I", 4, 4, 0, 0, 0, 0))
         if "seccomp" in use and _machine is not None and _seccomp(*_machine):
             means.append("seccomp")
     if len(means) < 2:
-        _guard(scratch)
+        _guard(writable)
     return means
 
 
@@ -79,7 +79,7 @@ def forbid_processes() -> None:
         _install(program)
 
 
-def _landlock(readable: list[str], scratch: str) -> bool:
+def _landlock(readable: list[str], writable: list[str]) -> bool:
     if (version := _libc.syscall(_CREATE, None, 0, 1)) < 1:
         return False
     every = (1 << _RIGHTS_BY_VERSION.get(version, 16)) - 1
@@ -88,7 +88,10 @@ def _landlock(readable: list[str], scratch: str) -> bool:
     )
     if (rules := _libc.syscall(_CREATE, handled, len(handled), 0)) < 0:
         return False
-    for path, rights in (*((p, _READ) for p in readable), (scratch, every), (os.devnull, every)):
+    for path, rights in (
+        *((p, _READ) for p in readable),
+        *((p, every) for p in (*writable, os.devnull)),
+    ):
         with contextlib.suppress(OSError):
             opened = os.open(path, os.O_PATH)
             allowed = rights if Path(path).is_dir() else rights & _OF_FILES
@@ -128,7 +131,7 @@ def _install(program: bytes) -> bool:
     return bool(_libc.prctl(22, 2, whole, 0, 0) == 0)  # PR_SET_SECCOMP, with a filter
 
 
-def _guard(scratch: str) -> None:
+def _guard(writable: list[str]) -> None:
     """Stop accidents where the system cannot. Code that means harm can get round this."""
     starting = ("subprocess.Popen", "os.system", "os.exec", "os.posix_spawn", "os.spawn")
     network = ("socket.connect", "socket.bind", "socket.sendto", "socket.getaddrinfo")
@@ -141,7 +144,7 @@ def _guard(scratch: str) -> None:
         if isinstance(path, int):
             return False
         real = os.path.realpath(os.fsdecode(path))
-        return real != os.devnull and not f"{real}/".startswith(f"{scratch}/")
+        return real != os.devnull and not f"{real}/".startswith(tuple(f"{p}/" for p in writable))
 
     def check(event: str, args: tuple[Any, ...]) -> None:
         count = int(bool(args[2] & writing)) if event == "open" else paths.get(event, 0)

@@ -16,7 +16,7 @@ from time import monotonic, process_time  # The real ones, bound before the cloc
 from types import CodeType
 from typing import Any
 
-from . import needs
+from . import bytecode, needs
 from .attempts import Attempt, Attempts, compared
 from .chance import Chance
 from .confinement import confine
@@ -39,6 +39,7 @@ def serve() -> None:
     jobs, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     setting = json.loads(jobs.readline())
     sys.path += [path for path in setting["path"] if path not in sys.path]
+    bytecode.share_through(setting["compiled"])
     sys.meta_path.append(needs.Metadata)
     Path(setting["scratch"], "work").mkdir(exist_ok=True)
     os.chdir(Path(setting["scratch"], "work"))
@@ -47,7 +48,7 @@ def serve() -> None:
     attempts, see = Attempts(setting["fields"], trace.marks), Watch(setting["fields"])
     see.stdin.reading = lambda: attempts.note("read its standard input")
     see.argv.reading = lambda: attempts.note("read its command line")
-    means = confine(setting["readable"], setting["scratch"], setting["use"])
+    means = confine(setting["readable"], [setting["scratch"], setting["compiled"]], setting["use"])
     for stream in (0, 1, 2):
         os.dup2(os.open(os.devnull, os.O_RDWR), stream)
     forks = Forks([jobs.fileno(), replies.fileno()])
@@ -93,7 +94,11 @@ class _Runner:
         if job["do"] == "offers":
             return self._forks.run(self._offers(version), job["limit"])
         if job["do"] == "try":
-            return self._forks.run(self._tried(version, job["supplies"]), job["limit"])
+            # A library that is warmed may import the program.
+            version.enter()
+            return self._forks.run(
+                self._tried(version, job["supplies"]), job["limit"], warming=True
+            )
         # What is left is to load it here, and to note what its import runs and tries.
         self._trace.clear()
         self._attempts.begin(version.root)

@@ -23,7 +23,7 @@ class _Loader(SourceFileLoader):
     def get_code(self, _: str) -> types.CodeType:
         if (key := (self.path, self.source)) not in _compiled:
             source = self.get_data(self.path) if self.source is None else self.source
-            _compiled[key] = compile(source, self.path, "exec", dont_inherit=True)
+            _compiled[key] = self.source_to_code(source, self.path)
         return _compiled[key]
 
 

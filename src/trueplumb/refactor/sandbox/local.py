@@ -9,6 +9,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import weakref
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, Protocol
@@ -96,6 +97,8 @@ class LocalSandbox:
         real = str(Path(self._executable).resolve().parent)
         places = dict.fromkeys((*_SYSTEM, *own, real, *self._path, str(GUEST)))
         self._readable = [place for place in places if Path(place).exists()]
+        self._compiled = str(Path(tempfile.mkdtemp(prefix="trueplumb-")).resolve())
+        weakref.finalize(self, shutil.rmtree, self._compiled, ignore_errors=True)
         self._use = MEANS if confined else []
         self._bubblewrap = shutil.which("bwrap") if confined else None
         if self._bubblewrap:
@@ -114,7 +117,19 @@ class LocalSandbox:
         for name, content in {**files, **self._metadata}.items():
             Path(root, name).parent.mkdir(parents=True, exist_ok=True)
             Path(root, name).write_bytes(content)
-        mounts = "--ro-bind", root, root, "--bind", scratch, scratch, "--chdir", scratch
+        mounts = (
+            "--ro-bind",
+            root,
+            root,
+            "--bind",
+            scratch,
+            scratch,
+            "--chdir",
+            scratch,
+            "--bind",
+            self._compiled,
+            self._compiled,
+        )
         process = subprocess.Popen(  # noqa: S603
             [*self._wrapper(*mounts), self._executable, "-s", "-B", "-c", BOOT, str(GUEST)],
             cwd=scratch,
@@ -135,7 +150,7 @@ class LocalSandbox:
         return _Process(
             process,
             root,
-            setting | rights | {"root": root},
+            setting | rights | {"root": root, "compiled": self._compiled},
             ["bubblewrap"] if self._bubblewrap else [],
         )
 

@@ -70,6 +70,7 @@ class NebiusSandbox:
                     archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
             self._archives[key] = packed.getvalue()
         rights = {"path": [], "readable": ["/"], "scratch": f"{_HOME}/scratch", "use": MEANS}
+        rights["compiled"] = f"{_HOME}/compiled"
         return _Branch(
             self, self._archives[key], environment, [setting | rights | {"root": _Branch.root}]
         )

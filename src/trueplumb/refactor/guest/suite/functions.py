@@ -68,11 +68,11 @@ class Functions:
 
     def code(self, file: str, text: str | None = None) -> CodeType:
         """Compile a file, or a text in its place."""
-        path = f"{self.root}/{file}"
+        loader = SourceFileLoader("", f"{self.root}/{file}")
         if text is not None:
-            return compile(text, path, "exec", dont_inherit=True)
+            return loader.source_to_code(text, loader.path)
         if file not in self._modules:
-            self._modules[file] = cast(CodeType, SourceFileLoader("", path).get_code(""))
+            self._modules[file] = cast(CodeType, loader.get_code(""))
         return self._modules[file]
 
     def watch(self, name: str, hook: Callable[[str], Hook]) -> None:

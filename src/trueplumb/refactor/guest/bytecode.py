@@ -1,0 +1,36 @@
+"""Compile each text once in a run, however many interpreters and versions import it."""
+
+import _imp
+import contextlib
+import hashlib
+import marshal
+import warnings
+from importlib.machinery import SourceFileLoader
+from io import FileIO
+from os import getpid, rename  # The real ones, whatever a test may patch.
+from types import CodeType
+from typing import Any, cast
+
+
+def share_through(folder: str) -> None:
+    """Keep in a folder whatever this process compiles as it imports, and look there first."""
+
+    def to_code(_: object, source: Any, path: Any, *__: Any, **___: Any) -> CodeType:
+        if not isinstance(source, (str, bytes)):  # A library's loader may pass a syntax tree.
+            return cast(CodeType, compile(source, path, "exec", dont_inherit=True))
+        content = source.encode(errors="surrogatepass") if isinstance(source, str) else source
+        kept = f"{folder}/{hashlib.sha256(content).hexdigest()}"
+        with contextlib.suppress(OSError, EOFError, ValueError), FileIO(kept) as file:
+            code: CodeType = marshal.loads(file.readall())  # noqa: S302 - this is the sandbox
+            _imp._fix_co_filename(code, str(path))  # type: ignore[attr-defined]
+            return code
+        # Only the first to compile it would be warned.
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            code = compile(source, path, "exec", dont_inherit=True)
+        with contextlib.suppress(OSError), FileIO(f"{kept}.{getpid()}", "x") as file:
+            file.write(marshal.dumps(code))
+            rename(file.name, kept)  # noqa: PTH104
+        return code
+
+    SourceFileLoader.source_to_code = to_code  # type: ignore[method-assign, assignment]
