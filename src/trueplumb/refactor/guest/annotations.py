@@ -60,7 +60,8 @@ _FORMS = {
 }
 _FILE = re.compile(r"(Text|Binary|String|Bytes|Raw)?IO(Base|Wrapper)?|Buffered\w+")
 _BASES = ("builtins", "typing", "abc", "typing_extensions")
-_DEEPEST, _MOST_INTERFACES = 4, 40
+_LEFT_OUT: Shape = {"is": "one_of", "sources": [""]}
+_DEEPEST, _MOST_INTERFACES, _MOST_FIELDS = 4, 40, 8
 
 
 def source_of(value: Any, module: str) -> str:
@@ -81,6 +82,7 @@ class Reader:
     def __init__(self, module: types.ModuleType) -> None:
         self._module, self._home = module.__name__, module
         self._foreign: dict[str, type] = {}
+        self._making: list[type] = []
 
     def of_class(self, kind: type) -> dict[str, Any]:
         """Describe a class. Its `abstract` members are those that a subclass must fill in."""
@@ -233,7 +235,13 @@ class Reader:
                 "is": "union",
                 "of": [*(self._class(own, depth + 1) for own in islice(heirs, 4)), fake],
             }
+        self._making.append(kind)
         parameters = self._constructor(kind, depth)
+        self._making.pop()
+        # Objects that each hold several others soon make more than a probe can hold.
+        is_large = len(self._making) > 1 or (self._making and len(parameters) > _MOST_FIELDS)
+        for own in (own for own in parameters if is_large and own["optional"]):
+            own["shape"] = _LEFT_OUT if "'made'" in repr(own["shape"]) else own["shape"]
         return {"is": "made", "name": kind.__name__, "callee": source, "parameters": parameters}
 
 
@@ -314,7 +322,8 @@ def _resolved(hint: Any, owner: Any) -> Any:
         hint = getattr(hint, "__forward_arg__", hint)
         if isinstance(hint, str):
             module = sys.modules.get(getattr(owner, "__module__", ""))
-            for names in (vars, _for_checkers) if module else (lambda _: {},):
+            spaces: list[Any] = [vars, _for_checkers] if module else [lambda _: {}]
+            for names in spaces:
                 with contextlib.suppress(Exception):
                     hint = eval(hint, {**vars(typing), **NAMES, **names(module)})  # noqa: S307 - this is the sandbox
                     break

@@ -8,7 +8,6 @@ import types
 from typing import Any
 
 from .annotations import COLLECTIONS, SCALARS, Reader, Shape, is_own
-from .annotations import source_of as source_of
 from .descriptions import FUNCTION, OPAQUE, Describer, is_frozen
 from .libraries import models
 from .versions import Version

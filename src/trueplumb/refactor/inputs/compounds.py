@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from trueplumb.phrases import shortened
 from trueplumb.refactor.inputs.values import Draw, Kind, Value, cuts, nodes, replaced
 
 Parts = tuple[Value, ...]
@@ -81,10 +82,16 @@ class Many(Kind):
     def draw(self, draw: Draw) -> Parts:
         """Draw a few items, or about as many as one of the code's constants."""
         length = draw.pick(self._lengths or _LENGTHS[: 9 if draw.depth else None])
-        if not (draw.depth or self._lengths) and draw.size >= 1 and draw.most > 300 and draw.chance(0.05):
+        if (
+            not (draw.depth or self._lengths)
+            and draw.size >= 1
+            and draw.most > 300
+            and draw.chance(0.05)
+        ):
             lengths = [round(n) for n in draw.pool.numbers if 3 < n <= 300] or [12, 20, 40]
             length = draw.pick(lengths) + draw.between(-1, 1)
         draw.depth += 1
+        length = min(self._lengths, default=0) if draw.is_spent else length
         items = [draw.value(self._item) for _ in range(length)]
         draw.depth -= 1
         return _sorted(items) if draw.chance(0.12) else tuple(items)
@@ -140,14 +147,23 @@ class Slots(Fixed):
         self._head, self._slots, self._tail = head, slots, tail
         self.listing = ", ".join(f"{slot.name}: {slot.kind.name}" for slot in slots)
         kinds = [Either([s.kind, s.kind, ABSENT]) if s.optional else s.kind for s in slots]
-        super().__init__("", kinds, name or f"{{{self.listing}}}")
-        self._aligns = sum(own.kind.name.count("Series") + own.kind.name.count("array") for own in slots) > 1
+        super().__init__("", kinds, name or f"{{{shortened(self.listing, 300)}}}")
+        self._aligns = (
+            sum(own.kind.name.count("Series") + own.kind.name.count("array") for own in slots) > 1
+        )
 
     def draw(self, draw: Draw) -> Parts:
         """Where many may be left out, a call often gives only a few of them."""
-        parts = super().draw(draw)
-        if sum(slot.optional for slot in self._slots) > 2 and draw.chance(0.5):
-            return tuple(self._absent(at) if slot.optional and draw.chance(0.7) else parts[at] for at, slot in enumerate(self._slots))
+        many = sum(slot.optional for slot in self._slots) > 2
+        share = 0.5 ** (draw.nesting + 1) if many and draw.chance(0.5 + draw.nesting / 8) else 1
+        draw.nesting += 1
+        parts = tuple(
+            self._absent(at)
+            if slot.optional and (draw.is_spent or not draw.chance(share))
+            else draw.value(self._parts[at])
+            for at, slot in enumerate(self._slots)
+        )
+        draw.nesting -= 1
         return parts
 
     def write(self, data: Parts) -> str:

@@ -1,27 +1,17 @@
 """From annotations and from use, to the kinds that a function's inputs are drawn from."""
 
-import keyword
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any, Literal, cast
 
-from trueplumb.refactor.inputs import texts
-from trueplumb.refactor.inputs.compounds import (
-    ABSENT,
-    Either,
-    Fixed,
-    Many,
-    OneOf,
-    Parts,
-    Slot,
-    Slots,
-)
-from trueplumb.refactor.inputs.evidence import singular, words_of
+from trueplumb.refactor.inputs import arguments, texts
+from trueplumb.refactor.inputs.analysis.evidence import singular, words_of
+from trueplumb.refactor.inputs.analysis.ranks import may_be_fractional, ranked, tested_for
+from trueplumb.refactor.inputs.compounds import Either, Fixed, Many, OneOf, Slot, Slots
 from trueplumb.refactor.inputs.inference import Uses
-from trueplumb.refactor.inputs.libraries import fakes, models, standard
+from trueplumb.refactor.inputs.libraries import models, standard
 from trueplumb.refactor.inputs.libraries.registry import MAKERS
-from trueplumb.refactor.inputs.ranks import may_be_fractional, ranked, tested_for
 from trueplumb.refactor.inputs.scalars import Date, Duration, Exact, Float, Int, Moment
 from trueplumb.refactor.inputs.shapes import UNKNOWN as UNKNOWN
 from trueplumb.refactor.inputs.shapes import Shape as Shape
@@ -33,7 +23,6 @@ from trueplumb.refactor.inputs.values import Kind
 Manner = Literal["whole", "fractional", "stray"]
 
 _NONE, _BOOL = OneOf(["None"]), OneOf(["False", "True"], "bool")
-_LEFT_OUT = OneOf([""], "left out")
 _MANY = ("list", "tuple", "set", "frozenset", "deque", "sequence", "iterable", "iterator")
 _DEEPEST, _MOST_NESTED = 5, 2
 
@@ -59,73 +48,7 @@ class Guesser:
 
     def call(self, head: str, function: str, parameters: Sequence[Shape], name: str = "") -> Slots:
         """Return the kind of a call, written after `head`."""
-        owner, uses = function.removesuffix(".__init__"), []
-        for at, own in enumerate(parameters):
-            place = {"plain": at, "keywords": "**"}.get(own["form"], own["name"])
-            use = self.uses.of(function, place)
-            if not use.names and owner != function and own["form"] != "keywords":
-                use = self.uses.attribute(owner, own.get("field", own["name"]))
-            uses.append(use.called(own["name"]))
-        # A frame says which other parameters name its columns, so it is made first.
-        frames = {
-            use: own["shape"]
-            for use, own in zip(uses, parameters, strict=True)
-            if self._is_frame(own["shape"], use)
-        }
-        self.frames = [*frames] or self.frames
-        for use, shape in frames.items():
-            self.kind(shape, use)
-        is_public = not any(own[:1] == "_" and own != "__init__" for own in function.split("."))
-        slots = list[Slot]()
-        if head == f"see.new(m.{owner}, " and (abstract := self.members[owner].get("abstract")):
-            head, slots = "see.new(", [Slot("", "", fakes.subclass(self, owner, abstract))]
-        for use, own in zip(uses, parameters, strict=True):
-            if own["form"] == "keywords":
-                slots += self._keywords(
-                    own["shape"], use, {p["name"] for p in parameters if p is not own}
-                )
-            else:
-                slots.append(self._slot(own, use)._replace(named=is_public and own["named"]))
-        return Slots(head, slots, ")", name)
-
-    def _slot(self, parameter: Shape, use: Use) -> Slot:
-        name, form, is_optional = parameter["name"], parameter["form"], parameter["optional"]
-        try:
-            kind = self.offered.get(name) or self.kind(
-                parameter["shape"], use.part("item") if form == "many" else use
-            )
-        except UnbuildableError:
-            if not is_optional and form != "many":
-                raise
-            kind = _LEFT_OUT
-        kind = _LEFT_OUT if is_optional and name.startswith("_") else kind
-        if form == "keyword" and not _is_word(name):
-            return Slot(name, "**", _Keyed(name, kind), is_optional)
-        label = f"{name}=" if form == "keyword" else ""
-        return Slot(name, label, Many(kind, "bare") if form == "many" else kind, is_optional)
-
-    def _keywords(self, shape: Shape, use: Use, taken: set[str]) -> Iterator[Slot]:
-        """Yield the keys that `**kwargs` is read for or handed on to, and any if it takes any."""
-        read = [*use.named("field"), *sorted(own for own in use.optional if isinstance(own, str))]
-        stated = shape.get("fields") or dict.fromkeys(map(str, read), shape)
-        for key in (key for key in stated if _is_word(key) and key not in taken):
-            with suppress(UnbuildableError):
-                yield Slot(
-                    key,
-                    f"{key}=",
-                    self.kind(stated[key], use.part(("field", key)).called(key)),
-                    True,
-                )
-        is_open = use.parts.keys() & {"key", "value", "item"} or "handed on" in use.flags
-        if (is_open or (use.scopes and not stated)) and "fields" not in shape:
-            met = [own for own in use.part("key").constants if isinstance(own, str)]
-            for key in dict.fromkeys(own for own in (*met[:6], "b", "a") if _is_word(own)):
-                if key not in taken and key not in stated:
-                    kind = self.kind(shape, use.part("value"))
-                    yield Slot(key, f"{key}=", Either([kind, ABSENT]), True)
-
-    def _is_frame(self, shape: Shape, use: Use) -> bool:
-        return (ranked(use)[0] if shape["is"] == "unknown" else shape["is"]) == "DataFrame"
+        return arguments.call(self, head, function, parameters, name)
 
     @contextmanager
     def nested(self, what: object) -> Iterator[int]:
@@ -241,8 +164,10 @@ class Guesser:
         """Return the kind of a text or a path, which may name a database, a file or a column."""
         if opened := use.parts.get(("content", "database")):
             return Fixed(template, [self.stated({"is": "database file"}, opened.root)])
-        if use.votes["file"] or template != "{}":
-            return Fixed(template.format("see.file({})"), [standard.file_text(self, use)], "a file")
+        if template != "{}":
+            return standard.path(self, use)
+        if use.votes["file"]:
+            return Fixed("see.file({})", [standard.file_text(self, use)], "a file")
         if "column" in use.flags:
             return OneOf([repr(own) for own in use.constants if isinstance(own, str)], "str")
         decoded = standard.content(self, use)
@@ -314,21 +239,6 @@ class Guesser:
                 if own["name"] == name and own["shape"]["is"] in ("made", "one_of", *MAKERS):
                     return cast(Shape, own["shape"])
         return None
-
-
-class _Keyed(Fixed):
-    """An argument whose name is no identifier. One that is left out is written as nothing."""
-
-    def __init__(self, key: str, kind: Kind) -> None:
-        super().__init__("", [kind], kind.name)
-        self._key = key
-
-    def write(self, data: Parts) -> str:
-        return f"{{{self._key!r}: {text}}}" if (text := str(data[0])) else ""
-
-
-def _is_word(name: str) -> bool:
-    return name.isidentifier() and not keyword.iskeyword(name)
 
 
 def _moment(use: Use) -> Kind:

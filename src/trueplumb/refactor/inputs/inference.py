@@ -3,16 +3,17 @@
 import ast
 import contextlib
 import doctest
-from collections import ChainMap, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, pairwise
+from itertools import chain
 
-from trueplumb.refactor.inputs import evidence
-from trueplumb.refactor.inputs.calls import awaited_in, collaborators_in, discarded_in
-from trueplumb.refactor.inputs.evidence import read_docstring, tested
-from trueplumb.refactor.inputs.functions import Functions
+from trueplumb.refactor.inputs.analysis import evidence
+from trueplumb.refactor.inputs.analysis.calls import awaited_in, collaborators_in, discarded_in
+from trueplumb.refactor.inputs.analysis.evidence import read_docstring, tested
+from trueplumb.refactor.inputs.analysis.expressions import Expressions, is_none
+from trueplumb.refactor.inputs.analysis.functions import Functions
+from trueplumb.refactor.inputs.analysis.scopes import Module
 from trueplumb.refactor.inputs.literals import call_of
-from trueplumb.refactor.inputs.scopes import Module, Scope, with_callees
 from trueplumb.refactor.inputs.uses import Call, Use
 from trueplumb.refactor.source.program import Program
 from trueplumb.refactor.source.syntax import Definition
@@ -56,14 +57,12 @@ class Uses:
         self._walks[0].called(name, call.args[1:], call.keywords)
 
 
-class _Walk:
+class _Walk(Expressions):
     def __init__(self, module: Module, uses: Uses) -> None:
-        self._uses, self._names, self._original = uses, ChainMap[str, Use](), module.original
-        self.instances: dict[str, Use] = defaultdict(Use)
+        super().__init__(original=module.original)
+        self._uses = uses
         self._results: dict[str, Use] = defaultdict(Use)
         self._functions, self._current = Functions(module), ""
-        self._scope: Scope | None = None
-        self._sums: list[tuple[Use, ...]] = []
         self._faults: list[str] = []
         self._awaited, self._discarded = set[ast.expr](), set[ast.expr]()
         self._collaborators: set[tuple[str, str]] = set()
@@ -75,8 +74,8 @@ class _Walk:
 
     def need(self, function: str) -> None:
         """Walk a function or a class of another file, and what a class inherits."""
-        self._functions.need(function.partition(".")[0])
-        self._walk()
+        if self._functions.need(function.partition(".")[0]):
+            self._walk()
 
     def _walk(self) -> None:
         while waiting := self._functions.taken():
@@ -97,11 +96,8 @@ class _Walk:
         known = self._parameters(name) if scope else {}
         others = self._uses.parameters[name, "**"]
         passed = [*zip(known.values(), args, strict=False)]
-        for word in (word for word in keywords if word.arg):
-            passed.append(
-                (known.get(str(word.arg)) or others.part(("field", word.arg)), word.value)
-            )
-            others.root.optional.add(word.arg if word.arg not in known else None)
+        for key, value in ((word.arg, word.value) for word in keywords if word.arg):
+            passed.append((known.get(key) or others.part(("field", key)), value))
         for use, node in passed:
             use.same(self._given(node))
         for mapping in (self.value(word.value) for word in keywords if scope and not word.arg):
@@ -109,107 +105,13 @@ class _Walk:
             for key, is_optional in self._functions.keywords(name).items():
                 if key in known and key not in given:
                     mapping.vote("dict", 3).part(("field", key)).same(known[key])
-                    mapping.root.optional.add(key if is_optional else None)
+                    mapping.root.optional.update([key] * is_optional)
             if scope and scope.node.args.kwarg:
                 mapping.same(others)
         if scope and self._scope:
             self._scope.callees[scope] = None
-            for callee in with_callees([scope]) if self._faults else ():
-                callee.faults += self._faults
+            scope.faults += self._faults
         return self._results[name].root
-
-    def _given(self, node: ast.expr | None) -> Use:
-        """A None that is passed is intended. One that the code makes only marks an absence."""
-        return Use("None", weight=2 * self._original) if _is_none(node) else self.value(node)
-
-    def value(self, node: ast.expr | None) -> Use:
-        match node:
-            case ast.Constant(value):
-                return evidence.of_constant(value)
-            case ast.Name(name):
-                return self._named(self._names.get(name, Use()))
-            case ast.Attribute(owner, name):
-                return self._named(self._attribute(self.value(owner), name))
-            case ast.Subscript(owner, key):
-                return self._subscript(self.value(owner).flag("held"), key)
-            case ast.Call():
-                return self._call(node)
-            case ast.Compare(left, operators, rights):
-                for operator, pair in zip(operators, pairwise([left, *rights]), strict=True):
-                    self._compare(operator, *pair)
-                return Use("bool")
-            case ast.BinOp(left, operator, right):
-                return self._combined(self.value(left), operator, self.value(right))
-            case ast.UnaryOp(operator, operand):
-                use = self.value(operand)
-                return tested(use) if isinstance(operator, ast.Not) else use.vote("number")
-            case ast.BoolOp(ast.Or(), [first, ast.Constant() | ast.List() | ast.Dict() as last]):
-                return self.value(first).vote("None", 1).same(self.value(last))
-            case ast.BoolOp(_, values):
-                return [tested(self.value(value)) for value in values][-1]
-            case ast.IfExp(test, body, other):
-                tested(self.value(test))
-                return self.value(body).same(self.value(other))
-            case ast.NamedExpr(target, value):
-                return self._bind(target, self.value(value))
-            case ast.JoinedStr(values):
-                for part in (part for part in values if isinstance(part, ast.FormattedValue)):
-                    use, form = self.value(part.value), part.format_spec
-                    kind = form and {"f": "float", "d": "int"}.get(ast.unparse(form)[-2])
-                    use.vote(kind or "shown", 1.5)
-                return Use("str")
-            case ast.Starred(value):
-                return self.value(value).part("item")
-            case ast.Await(value):
-                return self.value(value)
-        return self._collection(node)
-
-    def _named(self, use: Use) -> Use:
-        if self._scope:
-            use.root.scopes[self._scope] = None
-        return use.root
-
-    def _combined(self, left: Use, operator: ast.operator, right: Use) -> Use:
-        made = evidence.arithmetic(left, operator, right)
-        if isinstance(operator, ast.Add):
-            self._sums.append((left, right, made))
-        return made
-
-    def _collection(self, node: ast.expr | None) -> Use:
-        made = Use()
-        match node:
-            case ast.Tuple(items) if _is_row(items):
-                for at, item in enumerate(items):
-                    made.part(("field", at)).same(self.value(item))
-            case ast.List(items) | ast.Tuple(items) | ast.Set(items):
-                made.vote("set" if isinstance(node, ast.Set) else "list", 1)
-                for item in items:
-                    made.part("item").same(self._given(item) if items[1:] else self.value(item))
-            case ast.Dict(keys, values):
-                made.vote("dict")
-                for key, value in zip(keys, values, strict=True):
-                    use = self._given(value)
-                    if key is None:
-                        use.vote("dict")
-                    elif isinstance(key, ast.Constant) and isinstance(key.value, str):
-                        made.part(("field", key.value)).same(use)
-                    made.part("key").same(self.value(key))
-            case ast.ListComp() | ast.SetComp() | ast.GeneratorExp() | ast.DictComp():
-                self._names = self._names.new_child()
-                for loop in node.generators:
-                    self._bind(loop.target, self.value(loop.iter).flag("held").part("item"))
-                    for test in loop.ifs:
-                        tested(self.value(test))
-                if isinstance(node, ast.DictComp):
-                    made.vote("dict").part("key").same(self.value(node.key))
-                    made.part("value").same(self.value(node.value))
-                else:
-                    made.part("item").same(self.value(node.elt))
-                self._names = self._names.parents
-            case ast.expr():
-                for child in ast.iter_child_nodes(node):
-                    self.value(child if isinstance(child, ast.expr) else None)
-        return made.root
 
     def _parameters(self, name: str) -> dict[str, Use]:
         function, every = self._functions.scopes[name].node, self._uses.parameters
@@ -262,17 +164,15 @@ class _Walk:
                     if target:
                         self._bind(target, use)
                 case ast.Try(body, handlers, other, last) if self._scope:
-                    outer, self._faults = (
-                        self._faults,
-                        self._faults + self._scope.module.faults(node),
-                    )
+                    outer = self._faults
+                    self._faults = outer + self._scope.module.faults(node)
                     self._block(body)
                     self._faults = outer
                     self._block([*handlers, *other, *last])
                 case ast.If(test, body, other) | ast.While(test, body, other):
                     tested(self.value(test))
                     self._block([*body, *other])
-                case ast.Return(value) if not _is_none(value):
+                case ast.Return(value) if not is_none(value):
                     self._results[self._current].same(self.value(value))
                 case ast.FunctionDef() | ast.AsyncFunctionDef():
                     self._function(self._functions.inner(node, self._scope))
@@ -280,65 +180,6 @@ class _Walk:
                     self.value(node)
                 case _:
                     self._block(ast.iter_child_nodes(node))
-
-    def _bind(self, target: ast.expr, use: Use) -> Use:
-        if isinstance(target, ast.Name):
-            # A name that is given a new value goes on as that value, whose type may be another.
-            self._names[target.id] = use.called(target.id)
-        elif isinstance(target, ast.Tuple | ast.List):
-            loose = any(isinstance(item, ast.Starred) for item in target.elts)
-            use.vote("list" if loose else "row")
-            for at, item in enumerate(target.elts):
-                if isinstance(item, ast.Starred):
-                    self._bind(item.value, use)
-                else:
-                    self._bind(item, use.part("item" if loose else ("field", at)))
-        else:
-            self.value(target).same(use)
-            if isinstance(target, ast.Subscript) and isinstance(target.slice, ast.Constant):
-                self.value(target.value).optional.add(target.slice.value)
-        return use.root
-
-    def _attribute(self, owner: Use, name: str) -> Use:
-        if self._original:
-            owner.flag(f".{name}")
-        if name in evidence.ATTRIBUTES and all(
-            owner is not o.root for o in self.instances.values()
-        ):
-            evidence.has_member(owner, name)
-            return Use("int")
-        return owner.part(("attribute", name)).called(name)
-
-    def _subscript(self, owner: Use, key: ast.expr) -> Use:
-        if isinstance(key, ast.Slice):
-            for end in (key.lower, key.upper, key.step):
-                self.value(end).vote("int", 3)
-            return owner.vote("sliced")
-        if isinstance(key, ast.Constant) and isinstance(key.value, str | int):
-            return owner.part(("field", key.value)).called(str(key.value))
-        if isinstance(key, ast.UnaryOp):
-            return owner.part("item")
-        owner.part("key").same(self.value(key))
-        return owner.part("value")
-
-    def _compare(self, operator: ast.cmpop, left: ast.expr, right: ast.expr) -> None:
-        first, second = self.value(left), self.value(right)
-        if isinstance(operator, ast.In | ast.NotIn):
-            second.flag("held")
-        if _is_none(right):
-            first.vote("None", 2 * (self._original and not first.votes["absent"]))
-        elif not isinstance(operator, ast.In | ast.NotIn):
-            kind = "equal" if isinstance(operator, ast.Eq | ast.NotEq) else "ordered"
-            first.same(second).vote(kind)
-        elif isinstance(left, ast.Constant) and isinstance(left.value, str):
-            second.optional.add(left.value)
-            second.vote("searched").constants.append(left.value)
-        elif isinstance(right, ast.Constant) and isinstance(right.value, str):
-            first.vote("str", 3).vote("character").constants.extend(right.value)
-        elif second.votes["str"] >= 2:
-            first.vote("str")
-        else:
-            second.part("key" if second.votes["dict"] else "item").same(first)
 
     def _call(self, node: ast.Call) -> Use:
         function, owner = node.func, None
@@ -371,18 +212,15 @@ class _Walk:
         if not isinstance(function, ast.Attribute) or not owner:
             return (evidence.call_of_function(name, args, named, node) or Use()).root
         is_plain = _within(self._current, ast.unparse(function.value)) not in self._collaborators
-        result = None
-        if is_plain or name in _OF_MAPPINGS:
-            result = evidence.call_of_method(owner, name, args, node)
-        start = next(
-            own.id for own in (*ast.walk(function), ast.Name("")) if isinstance(own, ast.Name)
-        )
+        is_known = is_plain or name in _OF_MAPPINGS
+        reply = evidence.call_of_method(owner, name, args, node) if is_known else None
+        start = next((own.id for own in ast.walk(function) if isinstance(own, ast.Name)), "")
         is_local = any(start in own for own in self._names.maps[:-1])
         if not is_local or name in evidence.SEARCHES:
-            result = result or evidence.call_of_function(name, args, named, node)
-        for arg in args[:1] if start in ("np", "numpy") else ():
-            arg.flag(f"numpy.{name}")
-        return self._noted(owner, name, node, args, result)
+            reply = reply or evidence.call_of_function(name, args, named, node)
+        if args and start in ("np", "numpy"):
+            args[0].flag(f"numpy.{name}")
+        return self._noted(owner, name, node, args, reply)
 
     def _noted(
         self, owner: Use, name: str, node: ast.Call, args: list[Use], reply: Use | None = None
@@ -402,13 +240,3 @@ def _examples_in(docstring: str) -> Iterator[ast.stmt]:
     with contextlib.suppress(ValueError, SyntaxError):
         for example in doctest.DocTestParser().get_examples(docstring):
             yield from ast.parse(example.source).body
-
-
-def _is_row(items: Sequence[ast.expr]) -> bool:
-    """A tuple is a row of fields, unless it holds constants of one type."""
-    kinds = {type(item.value) if isinstance(item, ast.Constant) else None for item in items}
-    return None in kinds or len(kinds) > 1
-
-
-def _is_none(node: ast.expr | None) -> bool:
-    return isinstance(node, ast.Constant) and node.value is None

@@ -176,7 +176,9 @@ def _text(number: float) -> str:
 def _near_a_power(draw: Draw) -> int:
     """Return a number at which a unit or a count of digits changes, or one beside it."""
     base = draw.pick((10, 2, 1_000, 1_024, *(round(n) for n in draw.pool.numbers[:9] if n >= 2)))
-    return int(base ** draw.between(1, max(int(math.log(1e18, base)), 1)) + draw.pick((-1, -1, 0, 1)))
+    return int(
+        base ** draw.between(1, max(int(math.log(1e18, base)), 1)) + draw.pick((-1, -1, 0, 1))
+    )
 
 
 def _from_constants(met: Sequence[float], draw: Draw) -> float:

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from trueplumb.refactor.inputs.scopes import Scope
+from trueplumb.refactor.inputs.analysis.scopes import Scope
 
 
 class Call(NamedTuple):
@@ -84,7 +84,16 @@ class Use:
             gone._parent = kept
             for kind, weight in gone.votes.items():
                 kept.vote(kind, weight)
-            for name in ("names", "constants", "near", "splits", "forms", "operands", "calls", "stated"):
+            for name in (
+                "names",
+                "constants",
+                "near",
+                "splits",
+                "forms",
+                "operands",
+                "calls",
+                "stated",
+            ):
                 getattr(kept, name).extend(getattr(gone, name))
             kept.optional |= gone.optional
             kept.flags |= gone.flags

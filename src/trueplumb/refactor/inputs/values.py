@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 _Path = tuple[int, ...]
+_MOST_PARTS = 2_000
 
 
 class Value(NamedTuple):
@@ -36,6 +37,7 @@ class Draw:
     """The source of chance. No number is drawn above `most`, which falls if the code is slow.
 
     `shared` has what the values of one probe agree on, such as the length of its series.
+    `nesting` counts the calls and records that the next value lies in.
     """
 
     def __init__(self, seed: int | str, pool: Pool) -> None:
@@ -43,6 +45,7 @@ class Draw:
         self.most: float = 10**20
         self.size, self.depth = 1.0, 0
         self._ties = 0.0
+        self.nesting = self._drawn = 0
         self.shared: dict[str, Any] = {}
         self._earlier: dict[object, list[Any]] = defaultdict(list)
 
@@ -51,6 +54,7 @@ class Draw:
         self._ties = self.pick((0.0, 0.1, 0.3, 0.3, 0.6))
         self._earlier.clear()
         self.shared.clear()
+        self.nesting = self._drawn = 0
         for value in around:
             self._remember(value)
 
@@ -62,6 +66,7 @@ class Draw:
     def value(self, kind: "Kind") -> Value:
         """Draw a value, which is often a repeat or a near miss of an earlier one."""
         data, roll = None, self.rng.random()
+        self._drawn += 1
         if roll < self._ties:
             like = self._earlier[kind if roll < self._ties / 2 else kind.family or kind]
             data = self.pick(like) if like else None
@@ -71,6 +76,11 @@ class Draw:
             data = kind.nudge(data, self)
         self._remember(value := Value(kind, data))
         return value
+
+    @property
+    def is_spent(self) -> bool:
+        """Whether a probe has so many parts that what it may do without must be left out."""
+        return self._drawn > _MOST_PARTS
 
     def chance(self, share: float) -> bool:
         """Toss a coin."""
@@ -93,7 +103,7 @@ class Draw:
 class Kind:
     """A type of input. Kinds of one `family` can share their data, which fill the `template`.
 
-    In one call, those that are `is_aligned` have one length, and those that are `is_shared` one value.
+    In one call, all that are `is_aligned` have one length, and all that are `is_shared` one value.
     """
 
     name, family, template = "anything", "", "{!r}"

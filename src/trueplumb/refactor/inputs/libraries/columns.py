@@ -5,8 +5,8 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from trueplumb.refactor.inputs.evidence import of_constant
-from trueplumb.refactor.inputs.scopes import Scope
+from trueplumb.refactor.inputs.analysis.evidence import of_constant
+from trueplumb.refactor.inputs.analysis.scopes import Scope
 from trueplumb.refactor.inputs.uses import Use
 
 # The methods whose first argument names columns, and the keywords that do.

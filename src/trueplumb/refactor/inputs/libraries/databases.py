@@ -6,11 +6,17 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
+from trueplumb.refactor.inputs.analysis.evidence import suggested
+from trueplumb.refactor.inputs.analysis.scopes import with_callees
 from trueplumb.refactor.inputs.compounds import Either, Fixed, Many, OneOf, Slot, Slots
-from trueplumb.refactor.inputs.evidence import suggested
-from trueplumb.refactor.inputs.libraries.frames import Cell, Count, Label
-from trueplumb.refactor.inputs.libraries.schemas import STATEMENT, Column, created, implied, texts_in
-from trueplumb.refactor.inputs.scopes import with_callees
+from trueplumb.refactor.inputs.libraries.cells import Cell, Count, Label
+from trueplumb.refactor.inputs.libraries.schemas import (
+    STATEMENT,
+    Column,
+    created,
+    implied,
+    texts_in,
+)
 from trueplumb.refactor.inputs.shapes import Shape
 from trueplumb.refactor.inputs.texts import Text, dated
 from trueplumb.refactor.inputs.uses import Call, Use
@@ -19,7 +25,15 @@ from trueplumb.refactor.inputs.values import Kind
 if TYPE_CHECKING:
     from trueplumb.refactor.inputs.guesser import Guesser
 
-_OF_CONNECTIONS = {"execute", "executemany", "executescript", "cursor", "commit", "rollback", "close"}
+_OF_CONNECTIONS = {
+    "execute",
+    "executemany",
+    "executescript",
+    "cursor",
+    "commit",
+    "rollback",
+    "close",
+}
 _FETCHES = {"fetchone", "fetchall", "fetchmany"}
 _COMPARED = r"(?i)\b{}\)?\s*(?:[<>=!]+|(?:not\s+)?(?:like|in|between))\s*"
 _LITERAL = r"'([^']*)'|(-?\d+\.?\d*)"
@@ -30,27 +44,36 @@ _MOST_TABLES = 6
 def scores(use: Use) -> dict[str, float]:
     """What runs SQL is SQLite's, unless its parameters are written for another database."""
     names = {call.name for call in use.calls}
-    if not names & {"execute", "executemany", "executescript", "cursor"} or names - _OF_CONNECTIONS - _FETCHES:
+    if (
+        not names & {"execute", "executemany", "executescript", "cursor"}
+        or names - _OF_CONNECTIONS - _FETCHES
+    ):
         return {}
     scopes = with_callees(use.scopes)
     statements = [own for s in scopes for own in texts_in(s.nodes) if STATEMENT.match(own)]
     is_other = any(re.search(r"%s|%\(|\$\d", own) for own in statements)
-    is_other |= any(c.is_awaited for c in use.calls) or any("sqlalchemy" in s.module.packages for s in scopes)
-    return {"cursor" if names & _FETCHES else "connection": 25} if statements and not is_other else {}
+    is_other |= any(c.is_awaited for c in use.calls) or any(
+        "sqlalchemy" in s.module.packages for s in scopes
+    )
+    return (
+        {"cursor" if names & _FETCHES else "connection": 25} if statements and not is_other else {}
+    )
 
 
 def _database(guesser: "Guesser", shape: Shape, use: Use) -> Kind:
     module, scopes = guesser.uses.module, with_callees(use.scopes)
     texts = [own for scope in scopes for own in texts_in(scope.nodes)]
-    sql = "\n".join(own for own in texts if re.search(r"(?i)\b(from|into|update|table|where|and)\b", own))
+    sql = "\n".join(
+        own for own in texts if re.search(r"(?i)\b(from|into|update|table|where|and)\b", own)
+    )
     made, calls = created(module.program, module.file), [*_calls(use)]
     statements = [own for lines, _ in made.values() for own in lines]
     every = [*texts, *texts_in(ast.walk(module.tree))]
-    tables = {name: ([], own) for name, own in implied(statements, every).items()} | made
+    tables = {name: (list[str](), own) for name, own in implied(statements, every).items()} | made
     views = " ".join(line for line in statements if line.startswith("CREATE VIEW"))
     named = [own for own in tables if re.search(rf"\b{own}\b", f"{sql} {views}")] or [*tables]
     fields = [key for call in calls for key in _keys_read(call.reply)]
-    schema, slots = [], []
+    schema, slots = list[str](), list[Slot]()
     for name in named[:_MOST_TABLES]:
         lines, columns = tables[name]
         if not lines and "*" in sql:
@@ -58,23 +81,50 @@ def _database(guesser: "Guesser", shape: Shape, use: Use) -> Kind:
             columns = columns + [Column(own, None) for own in dict.fromkeys(more)]
         columns = columns if lines else columns or [Column("id", None, is_key=True)]
         cells = [_cell(column, sql, calls) for column in columns]
-        keys = (f'"{c.name}"' + " INTEGER PRIMARY KEY" * (c.name == "id") + " UNIQUE" * (c.is_key and c.name != "id") for c in columns)
-        schema += lines or [f"CREATE TABLE {name} ({', '.join(keys)})".replace('"', "" if _is_plain(columns) else '"')]
+        keys = (
+            f'"{c.name}"'
+            + " INTEGER PRIMARY KEY" * (c.name == "id")
+            + " UNIQUE" * (c.is_key and c.name != "id")
+            for c in columns
+        )
+        schema += lines or [
+            f"CREATE TABLE {name} ({', '.join(keys)})".replace(
+                '"', "" if _is_plain(columns) else '"'
+            )
+        ]
         row = Fixed(f"({', '.join('{}' for _ in cells)}{',' * (len(cells) == 1)})", cells)
-        slots += [Slot(name, f"{name!r}: ", Many(row, lengths=(0, 1, 2, 3, 3, 4, 6)))] if cells else []
+        slots += (
+            [Slot(name, f"{name!r}: ", Many(row, lengths=(0, 1, 2, 3, 3, 4, 6)))] if cells else []
+        )
     is_keyed = fields or any(b"sqlite3.Row" in own for own in module.program.files.values())
     if shape["is"] == "database file":
         head, tail = "database_file(", ")"
     else:
-        head, tail = "database(", ", by_name=True" * bool(is_keyed) + ")" + ".cursor()" * (shape["is"] == "cursor")
+        head, tail = (
+            "database(",
+            ", by_name=True" * bool(is_keyed) + ")" + ".cursor()" * (shape["is"] == "cursor"),
+        )
     filled = Slots(f"{head}{'; '.join(schema)!r}, {{", slots, "}" + tail, "a SQLite database")
     # Code that creates its tables shows what it does only where they are missing.
-    is_creator = re.search(r"(?i)create\s+table", sql) or any("executescript" in s.words for s in scopes)
+    is_creator = re.search(r"(?i)create\s+table", sql) or any(
+        "executescript" in s.words for s in scopes
+    )
     return Either([filled, OneOf([f"{head}'', {{}}{tail}"], filled.name)]) if is_creator else filled
 
 
 def _is_plain(columns: Sequence[Column]) -> bool:
-    return not {own.name.lower() for own in columns} & {"order", "group", "from", "to", "index", "values", "default", "table", "limit", "when"}
+    return not {own.name.lower() for own in columns} & {
+        "order",
+        "group",
+        "from",
+        "to",
+        "index",
+        "values",
+        "default",
+        "table",
+        "limit",
+        "when",
+    }
 
 
 def _calls(use: Use, depth: int = 0) -> Iterator[Call]:
@@ -92,7 +142,9 @@ def _keys_read(reply: Use) -> list[str]:
 def _cell(column: Column, sql: str, calls: Sequence[Call]) -> Kind:
     """A column is of its declared type, or else of that of what the SQL compares it with."""
     name, declared = re.escape(column.name), (column.declared or "").upper()
-    compared = re.findall(_COMPARED.format(name) + r"(\([^)]*\)|'[^']*'|-?[\d.]+(?:\s+and\s+-?[\d.]+)?)", sql)
+    compared = re.findall(
+        _COMPARED.format(name) + r"(\([^)]*\)|'[^']*'|-?[\d.]+(?:\s+and\s+-?[\d.]+)?)", sql
+    )
     literals = [own for text in compared for own in re.findall(_LITERAL, text)]
     texts = [text.strip("%") for text, number in literals if not number]
     numbers = [float(number) for _, number in literals if number.strip(".-")]
@@ -112,7 +164,12 @@ def _cell(column: Column, sql: str, calls: Sequence[Call]) -> Kind:
         form = "date"
     kinds: dict[str, Kind] = {"int": Count(numbers), "float": Cell(numbers), "str": Label(texts)}
     kinds |= {"bool": OneOf("01"), "date": Text(texts, [partial(dated, "%Y-%m-%d")])}
-    is_flag = form == "int" and numbers and {*numbers} <= {0, 1} and re.search(rf"\b{name}\s*=\s*[01]\b", sql)
+    is_flag = (
+        form == "int"
+        and numbers
+        and {*numbers} <= {0, 1}
+        and re.search(rf"\b{name}\s*=\s*[01]\b", sql)
+    )
     kind = kinds["bool" if is_flag else form]
     is_nullable = column.nullable or re.search(rf"(?i)\b{name}\s+is\s+(not\s+)?null", sql)
     return Either([*[kind] * 7, OneOf(["None"])]) if is_nullable else kind

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from trueplumb.refactor.inputs.calls import is_collaborator, is_foreign
+from trueplumb.refactor.inputs.analysis.calls import is_collaborator, is_foreign
+from trueplumb.refactor.inputs.analysis.evidence import words_of
+from trueplumb.refactor.inputs.analysis.scopes import is_named
 from trueplumb.refactor.inputs.compounds import Either, Fixed, Many, OneOf, Slot, Slots
-from trueplumb.refactor.inputs.evidence import words_of
-from trueplumb.refactor.inputs.scopes import is_named
 from trueplumb.refactor.inputs.shapes import UNKNOWN, Shape, UnbuildableError
 from trueplumb.refactor.inputs.uses import Call, Use
 from trueplumb.refactor.inputs.values import Kind
@@ -24,6 +24,7 @@ _FUNCTIONS = {
     "unknown": ["lambda a=0, *_: a", "lambda *a: len(str(a)) % 3", "lambda *a: None"],
 }
 _PURE = "key keyfunc keyfn pred predicate test cond condition cmp compare filter"
+_MOST_UNUSED = 8
 _PRESENCE = ("exists", "has", "contains", "has_key")
 
 
@@ -90,7 +91,7 @@ def _members(guesser: "Guesser", spec: Shape, use: Use) -> Iterator[Slot]:
             yield Slot(name, f"{name}=", _method(guesser, name, part.calls, about))
         else:
             yield Slot(name, f"{name}=", _value(guesser, about.get("shape", UNKNOWN), part))
-    for name, about in stated.items() if spec.get("own") else ():
+    for name, about in stated.items() if spec.get("own") and len(stated) <= _MOST_UNUSED else ():
         if name not in calls and ("attribute", name) not in use.parts and "returns" in about:
             yield Slot(name, f"{name}=", _method(guesser, name, [], about))
     if "held" in use.flags or use.votes["sized"]:

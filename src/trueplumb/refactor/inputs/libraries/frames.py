@@ -1,18 +1,17 @@
-"""NumPy arrays, and the series and data frames of pandas and polars."""
+"""The series and data frames of pandas and polars, and how to tell them from arrays."""
 
 import ast
-import math
 import re
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from trueplumb.refactor.inputs.compounds import Either, Fixed, Many, OneOf, Parts
-from trueplumb.refactor.inputs.evidence import suggested
+from trueplumb.refactor.inputs.analysis.evidence import suggested
+from trueplumb.refactor.inputs.analysis.scopes import Scope, is_named, mention, with_callees
+from trueplumb.refactor.inputs.compounds import Either, Fixed, OneOf, Parts
+from trueplumb.refactor.inputs.libraries.cells import GAP, OF_ANY_LENGTH, Cell, Cells, Count, Label
 from trueplumb.refactor.inputs.libraries.columns import BY_COLUMN, Columns
-from trueplumb.refactor.inputs.scalars import Date, Float, Int
-from trueplumb.refactor.inputs.scopes import Scope, is_named, with_callees
+from trueplumb.refactor.inputs.scalars import Date
 from trueplumb.refactor.inputs.shapes import Shape
-from trueplumb.refactor.inputs.texts import Text
 from trueplumb.refactor.inputs.uses import Use
 from trueplumb.refactor.inputs.values import Draw, Kind, Value
 
@@ -51,19 +50,13 @@ _OF_ARRAYS |= {
 # NumPy's functions whose first argument is seldom an array, or need not be.
 _OF_SCALARS = "zeros ones empty full arange linspace eye identity sqrt log log2 log10 exp abs ceil "
 _OF_SCALARS += "floor round sin cos tan power isnan isfinite sign seed default_rng float64 radians"
-_OF_TABLES = {"axis", "T", "transpose", "dot", "matmul", "trace", "diag", "inv", "det"}
-_OF_ANY_SHAPE = {"ravel", "flatten", "flat", "ndim", "reshape"}
-_OF_ANY_LENGTH = {"searchsorted", "concatenate", "convolve", "isin", "digitize", "interp", "outer"}
-_OF_ANY_LENGTH |= {"append", "intersect1d", "setdiff1d", "concat", "histogram", "newaxis", "align"}
 _OF_TIME = {"resample", "asfreq", "to_period", "between_time", "tz_localize", "tz_convert"}
 _FACTORS = "n k window period periods factor scale rate offset alpha eps epsilon threshold limit"
-_LENGTHS = (0, 1, 2, 2, 3, 3, 4, 4, 5, 6, 8, 12)
 _INDEXES = {
     "shifted": ", index=range(5, 5 + {n})",
     "reversed": ", index=range({n}, 0, -1)",
     "dated": ", index=load('pandas').date_range('2024-01-29', periods={n})",
 }
-_GAP = "float('nan')"
 
 
 def scores(use: Use) -> dict[str, float]:
@@ -96,43 +89,6 @@ def scores(use: Use) -> dict[str, float]:
     return score
 
 
-class Cell(Float):
-    """A number of the sort that a table holds: mostly small and round, and so often tied."""
-
-    def draw(self, draw: Draw) -> float:
-        """Draw a whole number or a half, or else as any float."""
-        return super().draw(draw) if draw.chance(0.3) else draw.between(-2, 20) / draw.pick((1, 2))
-
-
-class Label(Text):
-    """A text of the sort that rows are grouped by."""
-
-    def draw(self, draw: Draw) -> str:
-        """Draw one of a few, or else as any text."""
-        return super().draw(draw) if draw.chance(0.25) else draw.pick([*self._met * 2, *"abc"])
-
-
-class Cells(Many):
-    """The items of a column. Those that are `aligned` are as many as the others of their call."""
-
-    def __init__(self, item: Kind, *, aligned: bool = False) -> None:
-        super().__init__(item, "bare")
-        self.is_aligned = aligned
-
-    def draw(self, draw: Draw) -> Parts:
-        """Draw a few, or enough for one of the code's windows. They may be flat, or in runs."""
-        windows = [round(n) for n in draw.pool.numbers if 3 < n <= 250] or [20]
-        length = (
-            draw.pick(windows) + draw.between(0, 9) if draw.chance(0.2) else draw.pick(_LENGTHS)
-        )
-        if self.is_aligned:
-            length = draw.shared.setdefault("length", length)
-        stay, items = draw.pick((0, 0, 0, 0.3, 0.7, 1)), list[Value]()
-        while len(items) < length:
-            items.append(items[-1] if items and draw.chance(stay) else draw.value(self._item))
-        return tuple(items)
-
-
 class _Frame(Kind):
     """Rows and an index, written column by column. A series has one column, with no name."""
 
@@ -160,7 +116,7 @@ class _Frame(Kind):
         """An empty one is cut from one with a row, so that its columns have their types."""
         rows = [[str(cell) for cell in row.data] for row in data[0].data[0].data]
         tail = ")" if rows else ").head(0)"
-        columns = [f"[{', '.join(own)}]" for own in zip(*rows or [self._blank], strict=True)]
+        columns = [f"[{', '.join(own)}]" for own in zip(*rows or [[*self._blank]], strict=True)]
         pairs = (f"{label!r}: {own}" for label, own in zip(self._labels, columns, strict=False))
         cells = f"{{{', '.join(pairs)}}}" if self._labels else columns[0]
         index = _INDEXES.get(data[1].data, "").format(n=len(rows) or 1)
@@ -178,8 +134,12 @@ def _frame(guesser: "Guesser", shape: Shape, use: Use) -> Kind:
         "polars" if packages & {"pandas", "polars"} == {"polars"} else "pandas"
     )
     columns = _columns(guesser, use, scopes) if form == "DataFrame" else {"": _own_column(use)}
-    gap = {"float": OneOf([_GAP if library == "pandas" else "None"]), "str": OneOf(["None"])}
-    is_aligned, variants, blank = form == "Series" and not _says(scopes, _OF_ANY_LENGTH), [], []
+    gap = {"float": OneOf([GAP if library == "pandas" else "None"]), "str": OneOf(["None"])}
+    is_aligned, variants, blank = (
+        form == "Series" and not mention(scopes, OF_ANY_LENGTH),
+        [],
+        list[str](),
+    )
     for whole, gaps in ((False, False), (True, False), (False, True)):
         cells = [_cell(name, own, library, whole=whole) for name, own in columns.items()]
         blank = blank or [
@@ -249,17 +209,6 @@ def _cell(name: str, use: Use, library: str, *, whole: bool) -> Kind:
     return Count(met) if hint == "int" or (whole and not votes["float"]) else Cell(met)
 
 
-class Count(Int):
-    """A whole number that fits in a machine's word, even when it is squared."""
-
-    def draw(self, draw: Draw) -> int:
-        number = super().draw(draw)
-        return number if abs(number) < 10**6 and draw.chance(0.6) else draw.between(0, 5)
-
-    def write(self, data: int) -> str:
-        return str(int(math.fmod(data, 10**9)))
-
-
 def _indexes(scopes: Sequence[Scope]) -> Iterator[str]:
     """An original that counts its way through labels is meant for the plain index alone."""
     ours = [scope for scope in scopes if scope.module.original]
@@ -269,7 +218,7 @@ def _indexes(scopes: Sequence[Scope]) -> Iterator[str]:
         for n in nodes
         if isinstance(n, ast.Attribute) and ast.unparse(n.value).endswith(".index")
     }
-    if _says(ours, _OF_TIME) or of_index & {"year", "month", "day", "date", "dayofweek", "hour"}:
+    if mention(ours, _OF_TIME) or of_index & {"year", "month", "day", "date", "dayofweek", "hour"}:
         yield "dated"
         return
     yield from ("", "", "")
@@ -279,7 +228,7 @@ def _indexes(scopes: Sequence[Scope]) -> Iterator[str]:
         if isinstance(n, ast.Subscript)
         and getattr(n.value, "attr", "") not in ("iloc", "iat", "values", "shape", "index")
     )
-    is_counted = _says(ours, {"range", "enumerate"})
+    is_counted = mention(ours, {"range", "enumerate"})
     if not any(
         re.fullmatch(r"\(?\d+(, .*)?" + r"|\(?[a-z]\w{0,2}\b.*" * is_counted, ast.unparse(n.slice))
         for n in keys
@@ -287,65 +236,8 @@ def _indexes(scopes: Sequence[Scope]) -> Iterator[str]:
         yield from ("shifted", "reversed")
 
 
-def _array(_: "Guesser", shape: Shape, use: Use) -> Kind:
-    scopes, name = with_callees(use.scopes), next(iter(use.names), "")
-    ours, item = [scope for scope in scopes if scope.module.original], use.part("item")
-    numbers = (own for part in (use, item, use.part("value")) for own in part.constants)
-    met = [own for own in numbers if isinstance(own, int | float) and abs(own) < 1e15]
-    dtype = shape.get("dtype") or ("bool" if is_named(name, "mask flags") else "")
-    dtype = dtype or (
-        "int" if is_named(name, "indices idx labels counts ids y_true y_pred") else ""
-    )
-    number, is_aligned = Cell(met), not _says(scopes, _OF_ANY_LENGTH)
-    items: list[tuple[Kind, str]] = [(number, "float")] * 3
-    items += [(Either([*[number] * 5, OneOf([_GAP])]), "float"), (Count(met), "int")]
-    if dtype.startswith(("int", "uint", "bool", "str")):
-        kinds = {"b": OneOf(["False", "True"]), "s": Label(), "u": OneOf([*"01239", "200", "255"])}
-        items = [(kinds.get(dtype[0], Count(met)), dtype)]
-    elif dtype:
-        items = [(kind, dtype) for kind, own in items if own == "float"]
-    nodes = (node for scope in ours for node in scope.nodes)
-    is_table = _says(ours, _OF_TABLES) or any(map(_has_two_axes, nodes)) or use.part("item").parts
-    widths = [0, 2, 3] if is_table else [0, 0, 0, 2] if _says(scopes, _OF_ANY_SHAPE) else [0]
-    arrays = [
-        _Array(Cells(_row(kind, width), aligned=is_aligned), width, own)
-        for width in widths
-        for kind, own in items
-    ]
-    return Either(arrays)
-
-
-class _Array(Fixed):
-    def __init__(self, cells: Kind, width: int, dtype: str) -> None:
-        super().__init__("", [cells], "array")
-        self._width, self._dtype = width, dtype
-
-    def write(self, data: Parts) -> str:
-        cells, is_plain = str(data[0]), self._dtype in ("float", "int", "bool", "float64", "int64")
-        if not cells:
-            return f"load('numpy').zeros({(0, self._width) if self._width else 0}, {self._dtype!r})"
-        return f"load('numpy').array([{cells}]{'' if is_plain else f', {self._dtype!r}'})"
-
-
-def _row(item: Kind, width: int) -> Kind:
-    return Fixed(f"[{', '.join(['{}'] * width)}]", [item] * width) if width else item
-
-
-def _has_two_axes(node: Any) -> bool:
-    match node:
-        case ast.Subscript(ast.Attribute(attr="shape"), ast.Constant(1)) | ast.MatMult():
-            return True
-        case ast.Assign([ast.Tuple([_, _])], ast.Attribute(attr="shape")):
-            return True
-    return isinstance(node, ast.Subscript) and isinstance(node.slice, ast.Tuple)
-
-
 def _members(use: Use) -> set[str]:
     return {*map(str, use.named("attribute")), *(call.name for call in use.root.calls)}
 
 
-def _says(scopes: Sequence[Scope], words: set[str]) -> bool:
-    return any(not scope.words.isdisjoint(words) for scope in scopes)
-
-
-MAKERS = {"DataFrame": _frame, "Series": _frame, "array": _array}
+MAKERS = {"DataFrame": _frame, "Series": _frame}

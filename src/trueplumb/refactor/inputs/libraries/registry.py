@@ -1,9 +1,9 @@
 """Which library makes each form of value, and how likely its use makes a value one of theirs."""
 
-from trueplumb.refactor.inputs.libraries import databases, fakes, frames, standard
+from trueplumb.refactor.inputs.libraries import arrays, databases, fakes, frames, standard
 from trueplumb.refactor.inputs.uses import Use
 
-MAKERS = {**fakes.MAKERS, **frames.MAKERS, **databases.MAKERS, **standard.MAKERS}
+MAKERS = {**fakes.MAKERS, **arrays.MAKERS, **frames.MAKERS, **databases.MAKERS, **standard.MAKERS}
 
 
 def scores(use: Use) -> dict[str, float]:

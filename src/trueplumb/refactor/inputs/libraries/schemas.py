@@ -64,8 +64,12 @@ def created(program: Program, first: str) -> dict[str, tuple[list[str], list[Col
                     db.execute(" ".join(statement.split()))
         listing = "SELECT type, tbl_name, sql FROM sqlite_master WHERE sql NOTNULL"
         for kind, name, sql in db.execute(listing).fetchall():
-            rows = db.execute("SELECT * FROM pragma_table_info(?)", [name]) if kind == "table" else []
-            columns = [Column(n, form, not (firm or key), bool(key)) for _, n, form, firm, _, key in rows]
+            rows = (
+                db.execute("SELECT * FROM pragma_table_info(?)", [name]) if kind == "table" else []
+            )
+            columns = [
+                Column(n, form, not (firm or key), bool(key)) for _, n, form, firm, _, key in rows
+            ]
             if not name.startswith("sqlite_"):
                 tables.setdefault(name, ([], columns))[0].append(sql)
     return tables
@@ -109,7 +113,9 @@ def _mend(tables: dict[str, dict[str, bool]], sql: str, lack: dict[str, str]) ->
     if table := lack.get("table"):
         return table not in tables and not tables.setdefault(table, {})
     alias, named = lack.get("alias"), [own for own in tables if re.search(rf"\b{own}\b", sql)]
-    aliased = [own for own in named if own == alias or re.search(rf"(?i)\b{own}\s+(as\s+)?{alias}\b", sql)]
+    aliased = [
+        own for own in named if own == alias or re.search(rf"(?i)\b{own}\s+(as\s+)?{alias}\b", sql)
+    ]
     if not lack or not (owners := aliased or named):
         return False
     columns = tables[owners[0]]

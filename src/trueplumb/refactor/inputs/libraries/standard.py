@@ -1,12 +1,14 @@
 """Files, and the other objects of the standard library that functions are often passed."""
 
+import re
 from functools import partial
 from typing import TYPE_CHECKING
 
 from trueplumb.refactor.inputs import texts
+from trueplumb.refactor.inputs.analysis.scopes import is_named, with_callees
 from trueplumb.refactor.inputs.compounds import Either, Fixed, OneOf, Slot, Slots
+from trueplumb.refactor.inputs.libraries.schemas import texts_in
 from trueplumb.refactor.inputs.scalars import Float, Int
-from trueplumb.refactor.inputs.scopes import is_named
 from trueplumb.refactor.inputs.shapes import UNKNOWN, Shape
 from trueplumb.refactor.inputs.uses import Use
 from trueplumb.refactor.inputs.values import Kind
@@ -18,6 +20,18 @@ _OF_FILES = {"read", "readline", "readlines", "write", "writelines", "seek", "te
 _OF_PATHS = {"read_text", "write_text", "read_bytes", "write_bytes", "is_file", "is_dir", "suffix"}
 _OF_PATHS |= {"stem", "with_suffix", "iterdir", "rglob", "mkdir", "as_posix", "relative_to"}
 _ALSO_OF_PATHS = {"name", "parent", "exists", "open", "resolve", "unlink", "parts", "glob", "stat"}
+_OF_FOLDERS = {"iterdir", "glob", "rglob", "mkdir", "walk", "listdir", "is_dir"}
+_OF_NAMES = {
+    "suffix",
+    "suffixes",
+    "stem",
+    "name",
+    "parts",
+    "parent",
+    "exists",
+    "is_file",
+    "as_posix",
+}
 _LOGGING = {"debug", "info", "warning", "warn", "error", "exception", "critical", "log"}
 _OF_CHANCE = {"random", "randint", "randrange", "choice", "choices", "shuffle", "sample", "uniform"}
 _OF_MATCHES = {"group", "groups", "groupdict", "span", "start", "end"}
@@ -88,6 +102,25 @@ def file_text(guesser: "Guesser", use: Use) -> Kind:
     lines = texts.Text((), [partial(texts.joined, "\n", [guesser.text(opened.part("item"))])])
     decoded = content(guesser, use)
     return Either([*[decoded] * 7, lines]) if decoded else lines
+
+
+def path(guesser: "Guesser", use: Use) -> Kind:
+    """Return the kind of a path: a file, the folder that holds one, or a name with an ending."""
+    kinds = [file := Fixed("Path(see.file({}))", [file_text(guesser, use)], "a file")]
+    words = {word for scope in use.scopes for word in scope.words}
+    if words & _OF_FOLDERS or any(
+        is_named(name, "dir directory folder root") for name in use.names
+    ):
+        kinds += [Fixed("{}.parent", [file], "a folder")] * 2
+    if words & _OF_NAMES:
+        named = (text for own in with_callees(use.scopes) for text in texts_in(own.nodes))
+        endings = [own for own in named if re.fullmatch(r"\.\w{1,9}", own)]
+        endings += ["", ".py", *map(str.upper, endings)]
+        stems = ("a", "b/c", ".d", "e.tar", "_f/G h")
+        kinds.append(
+            Fixed("Path({})", [OneOf([repr(s + e) for e in endings for s in stems])], "a name")
+        )
+    return Either(kinds) if kinds[1:] else file
 
 
 def _open_file(guesser: "Guesser", shape: Shape, use: Use) -> Kind:

@@ -12,8 +12,7 @@ from trueplumb.refactor.source.program import Program, is_examined
 from trueplumb.refactor.source.syntax import Definition, Function
 
 # Plain data raises these too, so a handler for one may not be meant for a call.
-_OF_DATA = ("KeyError", "IndexError", "LookupError", "ValueError", "TypeError", "AttributeError")
-_OF_DATA += ("ZeroDivisionError", "StopIteration", "UnicodeDecodeError", "JSONDecodeError")
+_OF_DATA = re.compile(r"(Key|Index|Lookup|Value|Type|Attribute|Division|Decode)Error$|StopIter")
 _ANY_FAULT = "RuntimeError"
 
 
@@ -76,7 +75,7 @@ class Module:
         faults = [_ANY_FAULT] if node.finalbody else []
         for text in map(ast.unparse, kinds):
             head, dot, rest = text.partition(".")
-            if text.endswith(_OF_DATA) and (len(risky) > 1 or not self.original):
+            if _OF_DATA.search(text) and (len(risky) > 1 or not self.original):
                 continue
             if text in ("Exception", "BaseException"):
                 faults.append(_ANY_FAULT)
@@ -130,10 +129,16 @@ class Scope:
 
 def with_callees(scopes: Iterable[Scope]) -> list[Scope]:
     """Return some scopes, and all that they call."""
-    every = [*dict.fromkeys(scopes)]
-    for scope in every:
-        every += [own for own in scope.callees if own not in every]
+    seen = dict.fromkeys(scopes)
+    for scope in (every := [*seen]):
+        every += [own for own in scope.callees if own not in seen]
+        seen |= scope.callees
     return every
+
+
+def mention(scopes: Iterable[Scope], words: set[str]) -> bool:
+    """Say whether some functions have any of these names, attributes or keywords."""
+    return any(not scope.words.isdisjoint(words) for scope in scopes)
 
 
 def is_named(name: str, words: str) -> bool:

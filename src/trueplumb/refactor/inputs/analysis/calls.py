@@ -6,11 +6,13 @@ import datetime
 import decimal
 from collections.abc import Iterator
 
-from trueplumb.refactor.inputs.scopes import Scope, is_named
+from trueplumb.refactor.inputs.analysis.scopes import Scope, is_named
 
 _PLAIN = (str, bytes, int, float, list, set, collections.Counter, collections.OrderedDict)
 _TIMES = (datetime.datetime, datetime.timedelta)
-_OF_PLAIN_DATA = {n for kind in (*_PLAIN, *_TIMES, collections.deque, decimal.Decimal) for n in dir(kind)}
+_OF_PLAIN_DATA = {
+    n for kind in (*_PLAIN, *_TIMES, collections.deque, decimal.Decimal) for n in dir(kind)
+}
 # Plain data has these too, but a collaborator is likelier to.
 _OF_PLAIN_DATA -= {"max", "min", "fromkeys", "now", "today", "compare", "shift", "normalize"}
 _COLLABORATORS = "client session store repo repository service api gateway db backend provider "

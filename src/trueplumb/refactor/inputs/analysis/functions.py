@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Iterator
 
-from trueplumb.refactor.inputs.scopes import Module, Scope
+from trueplumb.refactor.inputs.analysis.scopes import Module, Scope
 from trueplumb.refactor.source.syntax import Definition, Function
 
 # So many calls away from the file, and so many definitions of other files, are followed.
@@ -41,10 +41,10 @@ class Functions:
         placed = {arg.arg: at >= first for at, arg in enumerate(args.args)}
         return placed | {arg.arg: default is not None for arg, default in named}
 
-    def need(self, name: str) -> None:
-        """Add a definition from anywhere in the program, and the methods that a class inherits."""
+    def need(self, name: str) -> bool:
+        """Add a definition from anywhere, with the methods that it inherits. Say if any is new."""
         if name in self._needed or (name in self.scopes and name not in self._defined):
-            return
+            return False
         self._needed.add(name)
         homes = [self._module.imports.get(name, ("",))[0], *sorted(self._module.program.tops())]
         found = (self._module.find(name, home) for home in homes)
@@ -56,6 +56,7 @@ class Functions:
                 key = f"{name}.{base.name}.{node.name}" if plain in self.scopes else plain
                 if key == plain or node.name == "__init__":
                     self.scopes[key] = self._waiting[key] = Scope(node, module, name)
+        return bool(self._waiting)
 
     def callee(self, call: ast.Call, caller: str, kind: str | None) -> str | None:
         """Return the name of what a call runs. It is a method of an instance of `kind`, if any."""
@@ -83,7 +84,7 @@ class Functions:
         """Add what a name stands for in another file, and say whether that is known."""
         distance = self._distances.get(module.file, _FARTHEST) + 1
         name = getattr(node, "attr", None) or getattr(node, "id", "")
-        found = _resolved(module, node)
+        found = resolved(module, node)
         if found is None or found[1].name != name:
             return False
         if name not in self._defined and distance <= _FARTHEST and self._outside < _MOST:
@@ -104,12 +105,12 @@ class Functions:
         self, module: Module, node: Definition, depth: int = 0
     ) -> Iterator[tuple[Module, Definition]]:
         for base in getattr(node, "bases", ()) if depth < 5 else ():
-            if found := _resolved(module, base.value if isinstance(base, ast.Subscript) else base):
+            if found := resolved(module, base.value if isinstance(base, ast.Subscript) else base):
                 yield found
                 yield from self._bases(*found, depth + 1)
 
 
-def _resolved(module: Module, node: ast.expr) -> tuple[Module, Definition] | None:
+def resolved(module: Module, node: ast.expr) -> tuple[Module, Definition] | None:
     """Return the program's definition that a name, or a module's attribute, stands for."""
     match node:
         case ast.Name(name) if name in module.defined:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from trueplumb.refactor.inputs.evidence import singular, suggested, words_of
+from trueplumb.refactor.inputs.analysis.evidence import singular, suggested, words_of
 from trueplumb.refactor.inputs.libraries.registry import scores
 from trueplumb.refactor.inputs.uses import Use
 

@@ -1,0 +1,1 @@
+"""Read from the text of a program how it uses its values. Nothing is run."""
