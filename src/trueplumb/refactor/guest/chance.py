@@ -4,13 +4,14 @@ import os
 import random
 import sys
 import tempfile
+from collections.abc import Callable
 from typing import Any
 
 
 class Chance:
-    """Takes the place of the system's entropy, for the rest of this process."""
+    """Takes the place of the system's entropy, for as long as what it is `put` by lasts."""
 
-    def __init__(self) -> None:
+    def __init__(self, put: Callable[[object, str, Any], None] = setattr) -> None:
         self._seed, self._drawn = 0, False
         self._entropy, seed = random.Random(0), random.Random.seed  # noqa: S311
 
@@ -23,8 +24,9 @@ class Chance:
         def seeded(generator: random.Random, a: Any = None, version: int = 2) -> None:
             seed(generator, urandom(16) if a is None else a, version)
 
-        vars(os)["urandom"] = vars(random)["_urandom"] = urandom
-        random.Random.seed = seeded  # type: ignore[method-assign, assignment]
+        put(os, "urandom", urandom)
+        put(random, "_urandom", urandom)
+        put(random.Random, "seed", seeded)
 
     def reset(self, seed: int) -> None:
         """Start every stream again."""

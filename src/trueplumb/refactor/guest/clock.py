@@ -1,5 +1,6 @@
 """A clock that both versions read alike, so that what they make of the time can be compared."""
 
+import contextlib
 import ctypes
 import gc
 import queue  # noqa: F401 - its timeouts wait on other threads, so it must bind the real clock
@@ -72,6 +73,10 @@ class Clock:
         yield date, "today", classmethod(lambda kind: kind.fromtimestamp(now()))
         yield datetime, "now", classmethod(lambda kind, tz=None: kind.fromtimestamp(now(), tz))
         yield datetime, "utcnow", classmethod(lambda kind: kind.utcfromtimestamp(now()))
+        with contextlib.suppress(ImportError):
+            from .libraries import sqlite
+
+            yield from sqlite.stand_ins(now)
         yield self, "_stopped", True
 
     def _reader(self, real: Callable[[], float], start: float) -> Callable[[], float]:

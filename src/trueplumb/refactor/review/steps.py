@@ -37,6 +37,11 @@ def plain(call: ast.Call) -> str | None:
         return f"$ {ast.unparse(args[0])} {_words(args[1:])}".rstrip()
     if how == "argparse.arguments":
         return f"# The command line is: {_words(args) or 'empty'}"
+    if how == "chance.count":
+        ((word, value),) = ((own.arg, ast.unparse(own.value)) for own in call.keywords)
+        return (
+            f"# Count how often the outcome of that call has the {word} {value}, over many seeds."
+        )
     if how == "flask.within":
         return f"# While the app handles {_request(args, call.keywords)}"
     name = str(_value(args[0]))
@@ -49,11 +54,13 @@ def plain(call: ast.Call) -> str | None:
 
 def named(steps: Sequence[str], lines: Sequence[str]) -> Iterator[str]:
     """Yield a probe's lines, with a name before each result that a later line uses."""
-    for at, (step, line) in enumerate(zip(steps, lines, strict=True)):
+    for at, (step, written) in enumerate(zip(steps, lines, strict=True)):
         name, later = _result(step), steps[at + 1 :]
         until = next((n + 1 for n, own in enumerate(later) if _result(own) == name), len(later))
-        is_used = name and re.search(rf"""(returned\.\w+\(|request\(|made\[)['"]{name}""", " ".join(later[:until]))
-        line = _MADE.sub(r"\1", _LIBRARY.sub("", line))
+        is_used = name and re.search(
+            rf"""(returned\.\w+\(|request\(|made\[)['"]{name}""", " ".join(later[:until])
+        )
+        line = _MADE.sub(r"\1", _LIBRARY.sub("", written))
         if is_used and line.startswith("# A `with"):
             yield line.replace("` block", f" as {name}` block")
         else:
@@ -77,7 +84,11 @@ def _request(args: Sequence[ast.expr], keywords: Sequence[ast.keyword]) -> str:
 def _words(args: Sequence[ast.expr]) -> str:
     words = ((_value(own), ast.unparse(own)) for own in args)
     return " ".join(
-        f"<{source}>" if value == source else source if not str(value).isprintable() else shlex.quote(str(value))
+        f"<{source}>"
+        if value == source
+        else source
+        if not str(value).isprintable()
+        else shlex.quote(str(value))
         for value, source in words
     )
 
