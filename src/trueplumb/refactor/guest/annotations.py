@@ -60,8 +60,7 @@ _FORMS = {
 }
 _FILE = re.compile(r"(Text|Binary|String|Bytes|Raw)?IO(Base|Wrapper)?|Buffered\w+")
 _BASES = ("builtins", "typing", "abc", "typing_extensions")
-_LEFT_OUT: Shape = {"is": "one_of", "sources": [""]}
-_DEEPEST, _MOST_INTERFACES, _MOST_FIELDS = 4, 40, 8
+_DEEPEST, _MOST_INTERFACES = 4, 150
 
 
 def source_of(value: Any, module: str) -> str:
@@ -81,8 +80,7 @@ class Reader:
 
     def __init__(self, module: types.ModuleType) -> None:
         self._module, self._home = module.__name__, module
-        self._foreign: dict[str, type] = {}
-        self._making: list[type] = []
+        self._met: dict[str, type] = {}
 
     def of_class(self, kind: type) -> dict[str, Any]:
         """Describe a class. Its `abstract` members are those that a subclass must fill in."""
@@ -105,22 +103,24 @@ class Reader:
         return models.with_validation(kind, about)
 
     def interfaces(self) -> dict[str, Shape]:
-        """Describe the classes that were met and cannot be built, and those that they give.
+        """Describe the classes that annotations name, and those that they name in turn.
 
-        Of a library's, only the members that the module mentions are listed.
+        One that can be built has its constructor's `parameters`. Another has the `members` that a
+        fake needs: of a library's class, those that the module mentions.
         """
         described, words = dict[str, Shape](), {*re.findall(r"\w+", _text_of(self._home))}
-        while left := [*self._foreign][len(described) : _MOST_INTERFACES]:
-            kind = self._foreign[source := left[0]]
+        while left := [*self._met][len(described) : _MOST_INTERFACES]:
+            kind = self._met[left[0]]
+            about = described[left[0]] = {"public": _is_current(kind) and kind.__name__[0] != "_"}
+            if _is_built(kind):
+                about["parameters"] = self._constructor(kind)
+                continue
             own = [base for base in kind.__mro__ if is_own(base)]
             hints = {name for base in kind.__mro__ for name in _hints(base)}
             listed = {name for base in own for name in vars(base)} | (words & {*dir(kind), *hints})
             names = sorted(name for name in listed if name[0] != "_" or name == "__call__")
-            described[source] = {
-                "own": bool(own) and all(is_own(b) or b.__module__ in _BASES for b in kind.__mro__),
-                "public": _is_current(kind) and not kind.__name__.startswith("_"),
-                "members": {name: self._member(kind, name) for name in names},
-            }
+            about["own"] = all(base in own or base.__module__ in _BASES for base in kind.__mro__)
+            about["members"] = {name: self._member(kind, name) for name in names}
         return described
 
     def _member(self, kind: type, name: str) -> Shape:
@@ -138,7 +138,7 @@ class Reader:
             return {"returns": [UNKNOWN, *result["of"]][-1], "awaited": True}
         return {"returns": result, "awaited": inspect.iscoroutinefunction(function)}
 
-    def _constructor(self, kind: type, depth: int) -> list[dict[str, Any]]:
+    def _constructor(self, kind: type, depth: int = 1) -> list[dict[str, Any]]:
         fields = models.parameters(kind, lambda hint: self.shape(hint, depth + 1, kind))
         return self.parameters(kind, depth) if fields is None else fields
 
@@ -216,7 +216,9 @@ class Reader:
             return {"is": "one_of", "sources": [source_of(member, self._module) for member in kind]}
         source = source_of(kind, self._module)
         fake = {"is": "foreign", "name": kind.__name__, "source": source}
-        if issubclass(kind, dict) and hasattr(kind, "__required_keys__") and depth <= _DEEPEST:
+        if issubclass(kind, dict) and hasattr(kind, "__required_keys__"):
+            if depth > _DEEPEST:
+                return {"is": "record", "fields": {}, "optional": []}
             hints, needed = kind.__annotations__.items(), kind.__required_keys__
             fields = {name: self.shape(hint, depth + 1, kind) for name, hint in hints}
             lax = [n for n, hint in hints if n not in needed or "NotRequired" in str(hint)]
@@ -225,24 +227,17 @@ class Reader:
             plain := [SCALARS[b] for b in (bool, int, float, str) if issubclass(kind, b)]
         ):
             return models.bounded({"is": plain[0]}, [kind])
-        if depth > _DEEPEST or not is_own(kind) or getattr(kind, "_is_protocol", False):
-            self._foreign[source] = kind
-            return fake | {"is": "beyond" if depth > _DEEPEST and is_own(kind) else "foreign"}
-        if _abstract(kind):
-            self._foreign[source] = kind
-            heirs = (own for own in type.__subclasses__(kind) if _is_current(own))
-            return {
-                "is": "union",
-                "of": [*(self._class(own, depth + 1) for own in islice(heirs, 4)), fake],
-            }
-        self._making.append(kind)
-        parameters = self._constructor(kind, depth)
-        self._making.pop()
-        # Objects that each hold several others soon make more than a probe can hold.
-        is_large = len(self._making) > 1 or (self._making and len(parameters) > _MOST_FIELDS)
-        for own in (own for own in parameters if is_large and own["optional"]):
-            own["shape"] = _LEFT_OUT if "'made'" in repr(own["shape"]) else own["shape"]
-        return {"is": "made", "name": kind.__name__, "callee": source, "parameters": parameters}
+        self._met[source] = kind
+        if _is_built(kind):
+            return fake | {"is": "made"}
+        if not is_own(kind) or getattr(kind, "_is_protocol", False):
+            return fake
+        heirs = islice((own for own in type.__subclasses__(kind) if _is_current(own)), 4)
+        return {"is": "union", "of": [*(self._class(own, depth + 1) for own in heirs), fake]}
+
+
+def _is_built(kind: type) -> bool:
+    return is_own(kind) and not getattr(kind, "_is_protocol", False) and not _abstract(kind)
 
 
 def _form_of(kind: type, args: tuple[Any, ...]) -> Shape | None:
@@ -257,10 +252,10 @@ def _form_of(kind: type, args: tuple[Any, ...]) -> Shape | None:
     return models.form_of(package, name)
 
 
+@functools.cache
 def _abstract(kind: type) -> list[str]:
     """Return the members that are declared abstract, or that only raise NotImplementedError."""
-    names = {name for base in kind.__mro__ if is_own(base) for name in vars(base)}
-    members = {name: inspect.getattr_static(kind, name, None) for name in names}
+    members = {n: m for base in kind.__mro__[::-1] if is_own(base) for n, m in vars(base).items()}
     codes = {n: getattr(getattr(m, "fget", m), "__code__", None) for n, m in members.items()}
     raising = {
         n

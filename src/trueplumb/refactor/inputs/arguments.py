@@ -81,7 +81,7 @@ def _keywords(guesser: "Guesser", shape: Shape, use: Use, taken: set[str]) -> It
     stated = shape.get("fields") or dict.fromkeys(map(str, read), shape)
     for key in (key for key in stated if _is_word(key) and key not in taken):
         with suppress(UnbuildableError):
-            kind = guesser.kind(stated[key], use.part(("field", key)).called(key))
+            kind = guesser.kind(stated[key], use.part(("field", key)).called(key).flag("keyword"))
             yield Slot(key, f"{key}=", kind, optional=True)
     # What it is handed on to may refuse a key that it does not know, so that is seldom tried.
     is_handed, is_read = "handed on" in use.flags, use.parts.keys() & {"key", "value", "item"}

@@ -42,7 +42,7 @@ class Guesser:
         self.offered: Mapping[str, Kind] = {}
         self.doubts: dict[Use, int] = {}
         self.frames: list[Use] = []
-        self._made: dict[tuple[Use, str, int], Kind] = {}
+        self._made: dict[tuple[Use, str, int, int], Kind] = {}
         self._open: list[Use] = []
         self._nesting: list[object] = []
 
@@ -71,7 +71,7 @@ class Guesser:
             return self.offered[shape["name"]]
         use, is_guessed = use.root, shape["is"] == "unknown"
         nested = self._open.count(use) if is_guessed else 0
-        if (key := (use, repr(shape), nested)) in self._made:
+        if (key := (use, repr(shape), nested, len(self._nesting))) in self._made:
             return self._made[key]
         if self._is_too_deep(shape, use):
             return _leaf(use)
@@ -110,7 +110,7 @@ class Guesser:
             return models.validated(shape, self.kind(inner[0], use))
         if form == "union":
             kinds = []
-            for member in [own for own in shape["of"] if own["is"] != "beyond"] or shape["of"]:
+            for member in [own for own in shape["of"] if not self._is_beyond(own)] or shape["of"]:
                 with suppress(UnbuildableError):
                     kind = self.kind(member, use)
                     kinds += [kind] * (1 if kind is _NONE else 3)
@@ -118,19 +118,27 @@ class Guesser:
                 return Either(kinds)
         if form == "one_of" and shape["sources"]:
             return OneOf(shape["sources"])
-        form = "foreign" if form == "beyond" else form
         return MAKERS[form](self, shape, use) if form in MAKERS else self._scalar(form, use, shape)
 
     def _instance(self, shape: Shape, use: Use) -> Kind:
         """A constructor that takes any keywords is given the attributes that are read."""
-        name, parameters = shape["name"], shape["parameters"]
+        name, about = shape["name"], self.interfaces.get(shape["source"], shape)
+        if self._is_beyond(shape) or "parameters" not in about:
+            return self.stated({**shape, "is": "foreign"}, use)
+        parameters = about["parameters"]
         if any(own["form"] == "keywords" for own in parameters):
             keywords = self.uses.of(f"{name}.__init__", "**")
             for key, part in () if keywords.named("field") else use.named("attribute").items():
                 keywords.part(("field", key)).same(part)
         for key, part in use.named("attribute").items():
             self.uses.attribute(name, str(key)).constants += part.constants
-        return self.call(f"{shape['callee']}(", f"{name}.__init__", parameters, name)
+        with self.nested(shape["source"]):
+            return self.call(f"{shape['source']}(", f"{name}.__init__", parameters, name)
+
+    def _is_beyond(self, shape: Shape) -> bool:
+        """Say whether an instance would lie in too many others to be built."""
+        is_deep = len(self._nesting) > 3 or self._nesting.count(shape.get("source")) > _MOST_NESTED
+        return is_deep and shape["is"] == "made"
 
     def _scalar(self, form: str, use: Use, shape: Shape) -> Kind:
         constants = (c for own in (use, *use.around()) for c in own.constants)
@@ -179,7 +187,7 @@ class Guesser:
             item = item.same(part) if part else item
         item.names += [singular(name) for name in use.names[:1]]
         is_endless = item.parts and not tested_for(item) and self._is_too_deep(shape, item)
-        if is_endless or shape["is"] == "beyond":
+        if is_endless or self._is_beyond(shape):
             return OneOf(["[]"])
         kind = self.kind(shape, item)
         forms = {"sequence": ["list", "list", "tuple"], "iterable": ["list", "iterator"]}
@@ -215,6 +223,10 @@ class Guesser:
         forms = [likely[self._choices.get(use, 0) % len(likely)]]
         forms += tested_for(use)
         kinds = [self._of_form(form, use) for form in dict.fromkeys(forms)]
+        for name, about in self.members.items():
+            if use.votes[f"may be {name}"] and "shape" in about:
+                with suppress(UnbuildableError):
+                    kinds.append(self.stated(about["shape"], use))
         if use.votes["None"] >= 2:
             kinds = [*kinds * 4, _NONE]
         return Either(kinds) if kinds[1:] else kinds[0]
@@ -228,16 +240,21 @@ class Guesser:
         return self.stated({"is": form, "guessed": True}, use)
 
     def _annotated(self, use: Use) -> Shape | None:
-        """Return the class that a value is annotated with, where it is passed on."""
+        """Return the annotation of a parameter that a value is passed on as.
+
+        A keyword that is handed on has that very type. Another value may have only a part of it.
+        """
         for function, name in use.stated:
-            owner, _, method = function.partition(".")
-            about = self.members.get(owner, {})
-            about = (
-                about if method in ("", "__init__") else about.get("members", {}).get(method, {})
-            )
-            for own in about.get("parameters", ()):
-                if own["name"] == name and own["shape"]["is"] in ("made", "one_of", *MAKERS):
-                    return cast(Shape, own["shape"])
+            *_, owner, method = ["", *function.split(".")]
+            about = self.members.get(owner or method, {})
+            about = about.get("members", {}).get(method, about) if owner else about
+            for shape in (
+                own["shape"] for own in about.get("parameters", ()) if own["name"] == name
+            ):
+                if shape["is"] in ("made", "one_of", *MAKERS) or (
+                    "keyword" in use.flags and shape != UNKNOWN
+                ):
+                    return cast(Shape, shape)
         return None
 
 

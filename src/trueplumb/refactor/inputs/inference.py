@@ -18,7 +18,6 @@ from trueplumb.refactor.inputs.uses import Call, Use
 from trueplumb.refactor.source.program import Program
 from trueplumb.refactor.source.syntax import Definition
 
-_ANNOTATIONS = ("int", "float", "str", "bool", "date", "datetime", "Decimal", "list", "dict", "set")
 _OF_MAPPINGS = ("get", "pop", "setdefault", "items", "keys", "values")
 
 
@@ -137,8 +136,7 @@ class _Walk(Expressions):
         for arg in (*placed, *args.kwonlyargs):
             stated = self._names[arg.arg].called(arg.arg).stated
             stated += [(name, arg.arg)] if arg.annotation and self._original else []
-            if (hint := ast.unparse(arg.annotation or ast.Name("")).split("[")[0]) in _ANNOTATIONS:
-                self._names[arg.arg].vote(hint, 4)
+            evidence.read_annotation(arg.annotation, self._names[arg.arg])
         read_docstring(ast.get_docstring(function) or "", parameters)
         self._block(function.body)
         self._names, (self._current, self._scope) = self._names.parents, outer

@@ -76,7 +76,7 @@ def with_validation(kind: type, about: Shape) -> Shape:
             value = (_lax(own, 0) if is_guarded else own) | {"form": "plain", "optional": False}
             members.setdefault(own["field"], {"setter": [value | {"name": "value"}]})
     if config.get("from_attributes"):
-        source = {"is": "made", "name": kind.__name__, "callee": "SimpleNamespace"}
+        source = {"is": "made", "name": kind.__name__, "source": "SimpleNamespace"}
         value = _keyword("obj", source | {"parameters": strict}) | {
             "form": "plain",
             "optional": False,

@@ -39,6 +39,11 @@ _SAID = {
     "bool": "bool|boolean|True|False",
     "number": "numbers?|numeric",
 }
+_ANNOTATED = {own: own for own in ("int", "float", "str", "bool", "date", "datetime", "Decimal")}
+_ANNOTATED |= {
+    own: own.lower() for own in ("list", "List", "dict", "Dict", "set", "Set", "Callable")
+}
+_ANNOTATED |= {"Sequence": "list", "Mapping": "dict", "MutableMapping": "dict"}
 COLLECTIONS = ("list", "dict", "set", "iterable")
 _SAME_TEXT = "strip lstrip rstrip lower upper title casefold capitalize swapcase replace zfill "
 _SAME_TEXT += "ljust rjust center removeprefix removesuffix translate expandtabs format"
@@ -101,6 +106,15 @@ def read_docstring(text: str, parameters: dict[str, Use]) -> None:
             use = use.part("value" if kind == "dict" else "item")
     if re.search(rf"\b(?:{_SAID['iterable']})\b", text) and len(parameters) == 1:
         next(iter(parameters.values())).vote("iterable", 1.5)
+
+
+def read_annotation(node: ast.expr | None, use: Use) -> None:
+    """Take as evidence the first type that an annotation names."""
+    for word in re.findall(r"(\w+)(?![\w.])", ast.unparse(node) if node else ""):
+        if word not in ("Optional", "Union", "Annotated"):
+            if word in _ANNOTATED:
+                use.vote(_ANNOTATED[word], 4)
+            return
 
 
 def of_constant(value: object) -> Use:
@@ -256,9 +270,9 @@ def call_of_function(
         return first.vote("str", 3).part(("content", "database"))
     elif name in ("closing", "cast"):
         return last
-    elif name == "isinstance" and isinstance(node.args[-1], ast.Name | ast.Tuple):
-        for kind in (n.id for n in ast.walk(node.args[-1]) if isinstance(n, ast.Name)):
-            first.vote(f"may be {kind}")
+    elif name == "isinstance" and args[1:]:
+        for word in re.findall(r"(\w+)(?![\w.])", ast.unparse(node.args[-1])):
+            first.vote(f"may be {_ANNOTATED.get(word, word)}")
     elif name in ("isnan", "isinf", "isfinite"):
         first.vote("float", 4).vote("extreme")
     else:

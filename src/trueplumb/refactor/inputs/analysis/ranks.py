@@ -7,6 +7,9 @@ from trueplumb.refactor.inputs.libraries.registry import scores
 from trueplumb.refactor.inputs.uses import Use
 
 _SCALARS = ("number", "str", "date", "datetime", "timedelta", "Decimal", "bool", "callable")
+_TESTED = {own: own for own in ("int", "float", "str", "list", "dict", "bool", "bytes", "set")}
+_TESTED |= {own: own for own in ("tuple", "date", "datetime", "timedelta", "Decimal", "UUID")}
+_TESTED |= {"Path": "path", "Series": "Series", "DataFrame": "DataFrame", "ndarray": "array"}
 _COUNTED = {"cent", "day", "year", "month", "week", "hour", "minute", "second", "byte", "seat"}
 
 
@@ -52,7 +55,7 @@ def ranked(use: Use) -> list[str]:
 
 def tested_for(use: Use) -> list[str]:
     """Return the types that the code tests a value for."""
-    return [form for form in ("int", "float", "str", "list", "dict") if use.votes[f"may be {form}"]]
+    return [form for name, form in _TESTED.items() if use.votes[f"may be {name}"]]
 
 
 def may_be_fractional(use: Use) -> bool:
