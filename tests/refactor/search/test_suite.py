@@ -127,15 +127,13 @@ def test_a_varied_call_is_a_witness_that_can_be_replayed(commit):
 
 
 def test_a_test_that_the_commit_adds_counts_and_a_failing_one_is_explained(commit):
-    added = (
-        "from shop import restock\ndef test_big(shelf):\n    assert restock(shelf, 'é', 7) == 0\n"
-    )
+    added = "from shop import NEW, restock\ndef test_big(shelf):\n    assert restock(shelf, 'é', 7) == 0\n"
     added += "def test_rates():\n    open('/nowhere/rates.csv')\n"
     fixed = SHOP.replace(
         "    if count >", "    if not name.isascii():\n        return 0\n    if count >"
     )
     files = {name: text for name, text in PROJECT.items() if name != "tests/test_shop.py"}
-    changes = {"src/shop/__init__.py": fixed, "tests/test_new.py": added}
+    changes = {"src/shop/__init__.py": fixed + "NEW = 1\n", "tests/test_new.py": added}
     result = commit(files, changes | {"tests/test_odd.py": "import lacking\ndef test_it(): pass\n"})
     assert "tests/test_new.py::test_big" in result["refactor"]["details"]["witness"]
     assert "test_new.py::test_rates: FileNotFoundError" in notes_of(result)

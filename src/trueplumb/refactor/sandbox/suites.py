@@ -25,7 +25,8 @@ _NOT_CALLED = {"run": [[{"ends": "before the call"}], "unusable", [], []], "seco
 class Suites:
     """The `tests` are laid over each version's files, and `files` are those to collect.
 
-    `modules` has the module of each file whose functions may be watched.
+    `modules` has the module of each file whose functions may be watched. A call `listens` to
+    the functions that it is given, which alters their code.
     """
 
     def __init__(self, lab: "Lab") -> None:
@@ -33,7 +34,7 @@ class Suites:
         self._open: dict[tuple[str, int], tuple[Checkpoint, list[str], set[Version]]] = {}
         self._calls: dict[tuple[Version, str], dict[tuple[int, int], Job]] = {}
         self._passes: dict[str, float] = {}
-        self.files: list[str] = []
+        self.files, self.listens = list[str](), True
 
     def close(self) -> None:
         """End them all."""
@@ -49,7 +50,7 @@ class Suites:
             about = {"version": version.about(""), "files": self.files, "seconds": seconds}
             files = {**version.program.files, **self.tests}
             checkpoint = self._lab.start(
-                files, key[1], {"suite": about | {"modules": self.modules}}
+                files, key[1], {"suite": about | {"modules": self.modules, "listens": self.listens}}
             )
             self._open[key] = checkpoint, [*self.files], set()
         return self._open[key][0]

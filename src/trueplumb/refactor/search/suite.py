@@ -85,6 +85,8 @@ class Suite:
         self.versions = [Version(own, folder, []) for folder, own in programs.items() if own]
         lab.suites.files = [*settings.tests]
         lab.suites.modules = {target.file: target.module for target in targets}
+        texts = (own.program.source(file) for own in self.versions for file in settings.files)
+        lab.suites.listens = not any("__code__" in text or "getsource" in text for text in texts)
         for version in self.versions:
             lab.suites.open(version, 0, _COLLECTING * self._seconds)
 

@@ -35,14 +35,14 @@ class Call(NamedTuple):
         """Whether it sets up a new object, which is then its result."""
         return bool(self.args) and self.function.__name__ in ("__init__", "__post_init__")
 
-    def seen(self, see: Watch) -> Seen:
-        """Make it. The test must not go on afterwards."""
+    def seen(self, see: Watch, *, listens: bool = True) -> Seen:
+        """Make it, and perhaps listen to its collaborators. The test must not go on afterwards."""
         # The call gets an event loop of its own.
         if (asyncio := sys.modules.get("asyncio")) and (loop := asyncio._get_running_loop()):
             if task := asyncio.current_task():
                 asyncio._leave_task(loop, task)
             asyncio._set_running_loop(None)
-        mocked = _listen(self, see)
+        mocked = _listen(self, see) if listens else set()
 
         def make(*args: Any, **kwargs: Any) -> Any:
             self.function(self.args[0], *args, **kwargs)

@@ -194,7 +194,11 @@ class Runner:
             self._attempts.begin(see.root, [*job["variables"], *os.environ])
         self._forks.at(1)
         limit(_SLOWER * job["limit"])
-        luck, started, seen = random.getstate(), process_time(), call.seen(see)
+        luck, started, seen = (
+            random.getstate(),
+            process_time(),
+            call.seen(see, listens=self._about["listens"]),
+        )
         limit(0)
         attempts, mood = self._attempts.end(), mood_of(see.error)
         # Other literals may have set up what the code was never meant for.

@@ -1,5 +1,6 @@
 """A pytest session that has collected some files, and then runs any of their tests on demand."""
 
+import builtins
 import contextlib
 import importlib.util
 import io
@@ -23,6 +24,7 @@ _OF_PLUGINS = {
     "pytest_timeout": "--timeout=0",
     "xdist": "-n0",
 }
+_OF_TESTS = re.compile(r"/(conftest|tests|test_\w*|\w*_test)\.py$")
 _MOST_EXAMPLES, _USAGE_ERROR = 30, 4
 
 
@@ -53,6 +55,7 @@ class Session:
         options = [*_OPTIONS.split(), f"--basetemp={temporary}", "--continue-on-collection-errors"]
         options += [f"--rootdir={self._root}", f"--confcutdir={self._root}"]
         known = (o for name, own in _OF_PLUGINS.items() for o in own.split() if _is_there(name))
+        self._import, builtins.__import__ = builtins.__import__, self._lenient
         for more in ([*known], ["-o", "addopts="]):
             said = io.StringIO()
             with contextlib.redirect_stdout(said), contextlib.redirect_stderr(said):
@@ -91,6 +94,7 @@ class Session:
 
     def pytest_runtestloop(self, session: Any) -> None:
         """Hand over, in place of running the tests."""
+        builtins.__import__ = self._import
         self.items = {item.nodeid: item for item in session.items}
         for item in session.items:
             settle(getattr(item, "function", None), 1, _MOST_EXAMPLES)
@@ -111,6 +115,17 @@ class Session:
         """Note the first outcome that is no pass."""
         if self._outcome == "passed":
             self._outcome = report.outcome
+
+    def _lenient(self, name: str, *args: Any, **kwargs: Any) -> Any:
+        """Give a test None for a name that only the other version has, so that its file loads."""
+        module = self._import(name, *args, **kwargs)
+        names, importer = (args[2], args[0] or {}) if args[2:] else (None, {})
+        is_test = names and _OF_TESTS.search(str(importer.get("__file__")))
+        if is_test and str(getattr(module, "__file__", "")).startswith(self._root):
+            vars(module).update(
+                {n: None for n in names or () if n != "*" and not hasattr(module, n)}
+            )
+        return module
 
     def _lap(self) -> None:
         self.shared += monotonic() - self._sharing.pop() if self._sharing else 0
