@@ -13,6 +13,7 @@ from trueplumb.refactor.guest.watch import BUILT_IN
 from trueplumb.refactor.inputs import cases
 from trueplumb.refactor.inputs.literals import call_of
 from trueplumb.refactor.records import Drift
+from trueplumb.refactor.review import steps as library_steps
 from trueplumb.refactor.sandbox.masks import first_difference
 
 _STARTED, _LONGEST = f"{datetime.fromtimestamp(START, UTC):%Y-%m-%d %H:%M:%S} UTC", 300
@@ -24,6 +25,9 @@ _SAID = {
     "calls": ("calls {}", "makes no such call"),
     "asks": ("asks {}", "asks nothing"),
     "improvises": ("uses {}", ""),
+    "runs": ("runs {}", "does not run it"),
+    "keeps": ("leaves the attributes {}", "leaves its attributes as they were"),
+    "answers": ("answers {}", "gives no answer"),
     "sleeps": ("sleeps for {} s", "does not sleep"),
     "tries": ("tries to {}", "tries no such thing"),
     "sets": ("sets the environment variables {}", "sets no environment variable"),
@@ -53,7 +57,8 @@ class _Unprefixed(ast.NodeTransformer):
 
 def plain(steps: list[str]) -> str:
     """Write a probe as a user would type it. An instance is named `it`."""
-    return "".join(map(_unmistakable, "\n".join(map(_plain, steps)))) or "# Import the module."
+    lines = library_steps.named(steps, [*map(_plain, steps)])
+    return "".join(map(_unmistakable, "\n".join(lines))) or "# Import the module."
 
 
 def in_a_line(steps: list[str]) -> str:
@@ -102,6 +107,8 @@ def _plain(step: str) -> str:
     if cases.is_case([step]):
         return cases.in_words(step)
     call = _Unprefixed().visit(call_of(step))
+    if line := library_steps.plain(call):
+        return line
     how = getattr(call.func, "attr", "")
     if how in _COMMENTS:
         return _COMMENTS[how]

@@ -1,5 +1,6 @@
 """The committed file of drifts that were reviewed, and of tolerances for floats."""
 
+import ast
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -48,9 +49,16 @@ class Entry(BaseModel):
         is_drift = self.edit is not None
         if is_drift == (self.tolerance is not None) or (self.every and not is_drift):
             raise ValueError("Give it a `tolerance`, or let `trueplumb accept` write a drift")
-        if is_drift and not (self.probe and all(step.startswith("see") for step in self.probe)):
+        if is_drift and not (self.probe and all(map(_is_step, self.probe))):
             raise ValueError("Its `probe` is damaged. Delete the entry, and accept the drift again")
         return self
+
+
+def _is_step(text: str) -> bool:
+    try:
+        return text.startswith("see") and isinstance(ast.parse(text, mode="eval").body, ast.Call)
+    except (SyntaxError, ValueError, RecursionError):
+        return False
 
 
 class _File(BaseModel):
