@@ -27,6 +27,7 @@ _SAID = {
     "improvises": ("uses {}", ""),
     "runs": ("runs {}", "does not run it"),
     "keeps": ("leaves the attributes {}", "leaves its attributes as they were"),
+    "counts": ("counts {}", ""),
     "answers": ("answers {}", "gives no answer"),
     "sleeps": ("sleeps for {} s", "does not sleep"),
     "tries": ("tries to {}", "tries no such thing"),

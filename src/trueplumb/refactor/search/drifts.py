@@ -16,6 +16,7 @@ from trueplumb.refactor.review.kinds import ROUNDING, Kind, is_odd
 from trueplumb.refactor.sandbox.lab import FEW, LIMIT, MANY, MORE, Steps, is_fit
 from trueplumb.refactor.sandbox.masks import masked
 from trueplumb.refactor.search.fuzzer import Entry, Fuzzer
+from trueplumb.refactor.search.odds import skewed
 from trueplumb.refactor.source.units import risks_of
 from trueplumb.refactor.unseen.fakes import excuse
 from trueplumb.refactor.unseen.interface import further_probes
@@ -117,6 +118,8 @@ class Prober:
             if is_enough and time.monotonic() - started > seconds / 3:
                 break
         record.unfinished += fuzzer.unfinished
+        if not record.drifts:
+            self._pursue(self._compared([*skewed(fuzzer)]))
         if not record.drifts:
             if self._tries >= _MOST_TRIES:
                 record.doubts.append("several differences were seen, and none could be confirmed")
