@@ -12,11 +12,13 @@ from collections.abc import Callable, Iterator
 from datetime import date, datetime
 from typing import Any
 
+from .streams import Endless
+
 # 2024-01-15 03:30:45.25 UTC, which is still the day before in the probes' time zone.
 START = 1_705_289_445.25
 # Exact in binary, so that a duration is the same whenever it is measured.
 _TICK, _UPTIME, _SKEW = 1.375, 4_096.0, 34_666_187.125
-_PATIENT_READS = 1_000
+_PATIENT_READS, _LONGEST_SLEEP = 1_000, 1e8
 # These read the clock for their own needs, and so a call of theirs says nothing of the program.
 _KEEPING_TIME: tuple[str, ...] = ("logging", "asyncio", "anyio", "http.cookiejar", "requests.")
 _KEEPING_TIME += ("urllib3", "httpx", "aiohttp", "werkzeug", "itsdangerous", "flask.sessions")
@@ -97,6 +99,8 @@ class Clock:
 
     def _sleep(self, seconds: float) -> None:
         self._slept(float(seconds))
+        if seconds > _LONGEST_SLEEP:
+            raise Endless("after sleeping for years")
         self.elapsed += max(float(seconds), 0)
 
 

@@ -9,7 +9,9 @@ from trueplumb.refactor.inputs.inference import Uses
 from trueplumb.refactor.inputs.scripts import Scripts
 from trueplumb.refactor.inputs.uses import Use
 from trueplumb.refactor.inputs.values import Draw, Kind, Pool
+from trueplumb.refactor.inputs.world.facts import World
 from trueplumb.refactor.sandbox.lab import Harness
+from trueplumb.refactor.search.scout import Scout
 from trueplumb.refactor.search.setup import Setup
 from trueplumb.refactor.source.state import State
 from trueplumb.refactor.source.survey import Target
@@ -37,13 +39,15 @@ class Subject:
         self.scripts, self.stray, self.signatures = list[Kind](), list[Kind](), list[str]()
         self.problem = None
         self._members = self.original.imports[target.module].get("members", {})
-        if failure := self.original.failure(target.module):
+        programs = [*filter(None, (setup.experiment.original, setup.experiment.rewrite))]
+        failure = self.original.failure(target.module)
+        self._scout = Scout(target, [] if failure else programs, self.harness)
+        if failure:
             self.problem = f"importing the original {failure}"
-        elif target.name not in self._members:
+        elif target.name not in self._members and not self._scout.world.site:
             self.problem = "it is not there, or cannot be called, once its module is imported"
         else:
-            programs = filter(None, (setup.experiment.original, setup.experiment.rewrite))
-            self._uses = Uses([*programs], target.file)
+            self._uses = Uses(programs, target.file)
             for call in calls:
                 self._uses.add_call(target.name, call.steps[0])
             try:
@@ -53,6 +57,11 @@ class Subject:
                 self.problem = f"no value of the type {error} can be made for it"
         if self.recorded and not failure:
             self.problem = None
+
+    @property
+    def world(self) -> World:
+        """What it returns, asks for, and is entered by."""
+        return self._scout.world
 
     def seed(self, stage: str) -> str:
         """Return the seed of one stage's work on it."""
@@ -66,6 +75,7 @@ class Subject:
     def _settle(self) -> None:
         """Guess each type that is not stated. While many inputs do not fit, try the next guess."""
         choices, tried = dict[Use, int](), set[tuple[Use, int]]()
+        self._scout.explore(lambda: self._scripts("whole", choices), self.pool())
         best = self._fit(choices) if self._scripts("whole", choices).guesser.doubts else 1
         while best < _GOOD_ENOUGH and len(tried) < _MOST_TRIALS:
             doubts = self._scripts("whole", choices).guesser.doubts
@@ -75,6 +85,8 @@ class Subject:
             tried.add(other)
             if (score := self._fit(choices | dict([other]))) > best + 0.15:
                 best, choices = score, choices | dict([other])
+        if choices:
+            self._scout.explore(lambda: self._scripts("whole", choices), self.pool())
         whole, wider = self._scripts("whole", choices), self._scripts("fractional", choices)
         self.stray, self.signatures = self._scripts("stray", choices).kinds, wider.signatures
         self.scripts = whole.kinds + (wider.kinds if wider.signatures != whole.signatures else [])
@@ -82,7 +94,7 @@ class Subject:
     def _scripts(self, manner: Manner, choices: Mapping[Use, int]) -> Scripts:
         guesser = Guesser(self._uses, self.original.imports[self.target.module], manner, choices)
         guesser.offered = self._offered
-        return Scripts(self.target.name, guesser, self.state)
+        return Scripts(self.target, guesser, self.state, self.world)
 
     def _fit(self, choices: Mapping[Use, int]) -> float:
         scripts, draw = self._scripts("whole", choices).kinds, Draw(0, self.pool())

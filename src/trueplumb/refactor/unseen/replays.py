@@ -13,7 +13,9 @@ from trueplumb.refactor.inputs.moments import MOMENTS
 from trueplumb.refactor.records import Pin
 from trueplumb.refactor.sandbox.lab import MANY, WARNING, Steps, in_common, is_fit
 from trueplumb.refactor.search.fuzzer import Fuzzer
+from trueplumb.refactor.search.sites import told
 from trueplumb.refactor.source.units import risks_of
+from trueplumb.refactor.unseen.world import redeclared, unused_results
 from trueplumb.refactor.witnesses import in_a_line
 
 # Enough to tell one chance in ten from one in nine, nearly always.
@@ -29,6 +31,7 @@ class Replays:
         self._harness, self._sides = fuzzer.subject.harness, fuzzer.sides
         self._pins = [pin for pin in pins if "\n".join(pin.steps) not in fuzzer.excused]
         kept = [own.value.steps for own in fuzzer.kept if str(own.value) not in fuzzer.excused]
+        self._subject = fuzzer.subject
         self._probes = [pin.steps for pin in self._pins] + kept[:60]
         self._original, self._candidate = (side.plain for side in self._sides)
         self._ours, self._theirs = (side.units[fuzzer.subject.target] for side in self._sides)
@@ -48,7 +51,12 @@ class Replays:
             checks += [self._by_day_of_import(), self._by_private_state()]
         if any(_ENCODING.search(ast.unparse(unit.node)) for unit in self._ours):
             checks.append(self._by_encoding())
+        checks += [unused_results(self._subject.target, self._pins), self._by_declarations()]
         return (doubt for check in checks for doubt in islice(check, 1))
+
+    def _by_declarations(self) -> Iterator[str]:
+        if site := self._subject.world.site:
+            yield from redeclared(site, told(self._harness, self._candidate, site.step))
 
     def _by_statements(self) -> Iterator[str]:
         """Find a statement that the versions run on other values, and whose loss no pin notices."""

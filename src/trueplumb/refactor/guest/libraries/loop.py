@@ -14,6 +14,9 @@ class LoopSteps:
     def __init__(self, see: Any) -> None:
         self._loop: Any = asyncio.new_event_loop()
         self._loop.run_in_executor = self._in_executor
+        # A long sleep is one wait, and a short one must not be lost in rounding.
+        self._loop._clock_resolution = 1e-5
+        see.replace(asyncio.base_events, "MAXIMUM_SELECT_TIMEOUT", float("inf"))
         self._waiting: asyncio.Queue[Any] = asyncio.Queue()
         self._worker = self._loop.create_task(self._work())
         see.undo.callback(self._close)

@@ -7,9 +7,11 @@ from itertools import chain, repeat
 from typing import Any
 
 from ..descriptions import Seen
+from ..streams import Endless
 
 # Each call of a function that is handed over takes so many seconds, for those that time it.
 _TAKES = 0.25
+_MOST = 40
 
 
 class ReturnedSteps:
@@ -119,6 +121,9 @@ class ReturnedSteps:
             texts = [*map(see.text, args), *(f"{k}={see.text(kwargs[k])}" for k in sorted(kwargs))]
             see.note("runs", f"work({', '.join(texts)})")
             see.clock.elapsed += _TAKES
+            self._count += 1
+            if self._count > _MOST:
+                raise Endless(f"after {_MOST} calls of work")
             return _given(next(left))
 
         return act

@@ -1,0 +1,74 @@
+"""What is known of the world around a target."""
+
+import ast
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from trueplumb.refactor.inputs.world.reads import Reads
+
+# As `guest.libraries.outline` gives it.
+Outline = Mapping[str, Any]
+
+
+class Site(NamedTuple):
+    """An app or a command line, which a probe names as `root`.
+
+    The `entries` are the routes or commands that lead to the target, and the `others` set the
+    scene. `is_own` says that the target is only called that way. `step` lists them again.
+    """
+
+    library: str
+    root: str
+    entries: Sequence[Outline]
+    others: Sequence[Outline]
+    is_own: bool
+    step: str
+    settings: Mapping[str, str]
+
+
+@dataclass
+class World:
+    """`code` has the definitions that may run in each version, the nearest first.
+
+    `results` outline what each call returns, and `errors` name the exceptions that the code
+    handles. It `asks` for some of "http", "process", "input" and "arguments". `overrides` are the
+    dependencies of a route that the sandbox cannot meet, by their parameters. `neighbours` counts
+    what each method shares with the target.
+    """
+
+    code: Sequence[Sequence[ast.stmt]] = ()
+    results: dict[str, Mapping[str, Outline]] = field(default_factory=dict)
+    errors: list[str] = field(default_factory=list)
+    asks: set[str] = field(default_factory=set)
+    site: Site | None = None
+    neighbours: dict[str, int] = field(default_factory=dict)
+    overrides: dict[str, str] = field(default_factory=dict)
+
+    @cached_property
+    def nodes(self) -> list[ast.AST]:
+        """Every node of the code."""
+        return [node for version in self.code for top in version for node in ast.walk(top)]
+
+    @cached_property
+    def words(self) -> set[str]:
+        """The names, attributes and parameters in the code."""
+        fields = (getattr(n, own, None) for n in self.nodes for own in ("id", "attr", "arg"))
+        return {word for word in fields if isinstance(word, str)}
+
+    @cached_property
+    def constants(self) -> list[Any]:
+        """Its constants, with bytes as text."""
+        values = (node.value for node in self.nodes if isinstance(node, ast.Constant))
+        return [*dict.fromkeys(v.decode("latin-1") if isinstance(v, bytes) else v for v in values)]
+
+    @cached_property
+    def texts(self) -> list[str]:
+        """Its short texts."""
+        return [own for own in self.constants if isinstance(own, str) and len(own) < 80]
+
+    @cached_property
+    def reads(self) -> Reads:
+        """What it reads of requests and replies."""
+        return Reads(self.code)
