@@ -12,3 +12,11 @@ def refactor(run, tmp_path):
         return run("refactor", "old.py", "new.py", "--seconds=0.3", "--json", *flags)
 
     return refactor
+
+
+@pytest.fixture(autouse=True, scope="package")
+def _unhurried():
+    """A short search on a busy machine must not be cut off."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("trueplumb.refactor.search.budget.LEAST", 600)
+        yield

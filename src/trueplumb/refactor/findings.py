@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pydantic import Field
 
 from trueplumb.evidence.findings import Details, Finding
-from trueplumb.refactor.records import Bug, Drift, Line, Review, Surveyed
+from trueplumb.refactor.records import Bug, Doubt, Drift, Line, Review, Surveyed
 
 
 class CandidateDetails(Details):
@@ -18,6 +18,7 @@ class CandidateDetails(Details):
     notes: list[str]
     problem: str | None = None
     tried: bool = True
+    causes: list[Doubt] = []
 
 
 class Witness(Details):
@@ -35,6 +36,9 @@ class FunctionDetails(Details):
 
     `lacks` has a key for each way in which its evidence is thin. `owners` are the functions that
     hold, and answer for lines that it did not reach. `raised` is the pins' commonest exception.
+
+    One that is not `edited` uses something that is. It may be `proved` the same by its syntax, or
+    be judged `through` some callers, whose counts it then has. `now` is its new name.
     """
 
     drifting: int
@@ -49,7 +53,15 @@ class FunctionDetails(Details):
     seconds: float
     held_out: int = 0
     caught: int = 0
+    caught_by_probes: int = 0
+    edited: bool = True
+    file: str = ""
+    line: int = 0
+    now: str | None = None
+    proved: bool = False
+    through: list[str] = []
     lacks: list[str] = []
+    causes: list[Doubt] = []
     owners: list[str] = []
     raised: str | None = None
     observed: list[Drift] = []

@@ -1,5 +1,6 @@
 """Refactoring as an instrument. Its work is done in a sandbox; a model is asked only to propose."""
 
+import time
 from pathlib import Path
 
 from trueplumb.engine.watcher import Watcher
@@ -12,6 +13,7 @@ from trueplumb.refactor.options import RefactorOptions
 from trueplumb.refactor.plan.experiment import METHOD
 from trueplumb.refactor.plan.planner import Planner
 from trueplumb.refactor.plan.proposals import STYLES, requests_of
+from trueplumb.refactor.search.setup import Reading
 from trueplumb.refactor.search.stages import Work
 from trueplumb.refactor.sections import document_of, worded
 from trueplumb.refactor.source.program import deeply
@@ -41,12 +43,17 @@ class Refactor(Instrument[RefactorOptions]):
 
     def __init__(self, *, checks_first: bool = True) -> None:
         self._checks_first = checks_first
+        # The latest plan's, from when it is made until its work begins.
+        self._read: Reading | None = None
 
     def plan(self, options: RefactorOptions, subject: str | None = None) -> Plan:
         """Freeze each version of the program."""
+        started = time.monotonic()
         with deeply():
             read = Planner(options)
-        return self.frozen(subject or read.subject, read.inputs, read.settings.model_dump())
+        plan = self.frozen(subject or read.subject, read.inputs, read.settings.model_dump())
+        self._read = Reading(plan, time.monotonic() - started)
+        return plan
 
     def material(self, _: Plan, /) -> Material:
         """A model is only asked to write."""
@@ -58,7 +65,9 @@ class Refactor(Instrument[RefactorOptions]):
 
     def own_work(self, plan: Plan, /) -> Work:
         """Return the stages that are run in the sandbox."""
-        return Work(plan, self._checks_first)
+        read = self._read
+        is_known = read is not None and read.plan is plan and not read.is_used
+        return Work(plan, read if read and is_known else Reading(plan), self._checks_first)
 
     def demo(self, options: Demo, watcher: Watcher, /) -> Outcome:
         """Examine three specimens."""

@@ -1,6 +1,6 @@
 """What each stage writes to the ledger. Every figure of a run is derived from these."""
 
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 from pydantic import BaseModel, Field, ValidationError
 
@@ -14,9 +14,14 @@ STAGE = "stage"
 Cause = Literal[
     "out_of_time", "unbuildable", "unimportable", "original_unfit", "blocked", "unconfirmed",
     "chance", "clock", "encoding", "private_state", "statement", "decorator", "fields", "number",
-    "keyword", "parameter", "signature", "trait", "only_direct", "callers", "other_drift",
-    "lost_name", "value", "outside", "data",
+    "keyword", "parameter", "signature", "trait", "test", "fake", "lost_name", "value", "outside",
+    "data",
 ]  # fmt: skip
+
+
+def _unwritten(default: Any) -> Any:
+    """Return a field that is left out while it has its default, as in the records of old runs."""
+    return Field(default=default, exclude_if=lambda value: value == default)
 
 
 class Doubt(BaseModel):
@@ -27,7 +32,7 @@ class Doubt(BaseModel):
 
 
 class Surveyed(BaseModel):
-    """A function or a class of the original. It is pinned if it is `examined`."""
+    """A function, a class or an edited method of the original. It is pinned if it is `examined`."""
 
     label: str
     file: str
@@ -61,7 +66,7 @@ class Pin(BaseModel):
 
 
 class PinRecord(BaseModel):
-    """Each pin was run in `runs` interpreters. A `problem` left no pin.
+    """Each pin was run in `runs` interpreters. A `problem`, with its `cause`, left no pin.
 
     `flaky` counts the probes whose result varied, such as `example`.
     """
@@ -75,6 +80,7 @@ class PinRecord(BaseModel):
     flaky: int = 0
     example: list[str] = []
     problem: str | None = None
+    cause: Cause = _unwritten("original_unfit")
 
 
 class Bug(BaseModel):
@@ -88,10 +94,20 @@ class Bug(BaseModel):
 
 
 class Planted(Bug):
-    """A mutant that was run."""
+    """A mutant that was run. One that the pins missed may be caught `by_probes` of the search.
+
+    It is `on_edit` if it lies on a changed line.
+    """
 
     caught: bool
     strengthened: bool = False
+    by_probes: bool = _unwritten(False)
+    on_edit: bool = _unwritten(False)
+
+    @property
+    def is_noticed(self) -> bool:
+        """Whether any probe caught it."""
+        return self.caught or self.by_probes
 
 
 class PlantRecord(BaseModel):
@@ -103,8 +119,29 @@ class PlantRecord(BaseModel):
     pins: list[Pin] = []
 
 
+class Edit(BaseModel):
+    """A function that gets a verdict: it was `edited`, or uses a constant or a helper that was.
+
+    It is "called" by the probes, or "proved" the same, or examined "through" its `callers`. A
+    "private" one is called first. `adapted` says how many of its users were edited with it, and
+    `now` is its new name.
+    """
+
+    label: str
+    file: str = ""
+    line: int = 0
+    edited: bool = True
+    way: Literal["called", "private", "through", "proved"] = "called"
+    callers: list[str] = []
+    adapted: Literal["none", "some", "all"] = "none"
+    now: str | None = None
+    only_raises: bool = False
+
+
 class CandidateRecord(BaseModel):
-    """`broken` gives the pins that it fails, for each target that it changes.
+    """With no `edits`, it runs the `same` code if its text differs at all.
+
+    In a run by the first method, `broken` has the pins that it fails, for each that it changes.
 
     A model's candidate has its `text`, and is `by` that model. One with a `problem` was not run.
     """
@@ -115,7 +152,9 @@ class CandidateRecord(BaseModel):
     text: str | None = None
     problem: str | None = None
     broken: dict[str, list[int]] = {}
-    gaps: list[str] = []
+    edits: list[Edit] = _unwritten([])
+    same: bool = _unwritten(False)
+    gaps: list[Doubt | str] = []
     notes: list[str] = []
 
 
@@ -145,10 +184,11 @@ class Line(BaseModel):
 
 
 class ProbedLine(Line):
-    """`owner` is another target, if it lies in one."""
+    """A `helper`'s line lies outside the target. `owner` is any edited function that holds it."""
 
     reached: bool
     owner: str | None = None
+    helper: bool = _unwritten(False)
 
 
 class Review(BaseModel):
@@ -171,7 +211,8 @@ class ProbeRecord(BaseModel):
     """Of the `probes`, so many were `drifting`, and so many differed only where they were `flaky`.
 
     `unfinished` ones were too much for the original. `doubts` say what the probes left unseen, and
-    `stray` is a difference on an input that the code was not meant for.
+    `stray` is a difference on an input that the code was not meant for. `broken` are the pins
+    that it fails, and `ran` the edited functions that its witnesses run.
     """
 
     stage: Literal["probe"] = "probe"
@@ -183,7 +224,9 @@ class ProbeRecord(BaseModel):
     flaky: int = 0
     unfinished: int = 0
     drifts: list[Drift] = []
-    doubts: list[str] = []
+    broken: list[int] = _unwritten([])
+    ran: list[str] = _unwritten([])
+    doubts: list[Doubt | str] = []
     stray: Drift | None = None
     lines: list[ProbedLine] = []
     review: Review | None = Field(default=None, exclude_if=lambda review: not review)

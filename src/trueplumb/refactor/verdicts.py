@@ -1,7 +1,8 @@
 """From the stages' records to verdicts. The words in a record are data, and pass through."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import Any
 
 from trueplumb.engine.results import Results
 from trueplumb.evidence.findings import Finding
@@ -14,8 +15,20 @@ from trueplumb.refactor import findings as typed
 from trueplumb.refactor.guest.descriptions import FUNCTION, OPAQUE
 from trueplumb.refactor.plan.experiment import METHOD, settings_of
 from trueplumb.refactor.plan.proposals import STYLES, requests_of
-from trueplumb.refactor.records import CandidateRecord, Planted, ProbeRecord, Records
+from trueplumb.refactor.records import (
+    CandidateRecord,
+    DossierRecord,
+    Doubt,
+    Edit,
+    Planted,
+    ProbedLine,
+    ProbeRecord,
+    Records,
+)
 from trueplumb.refactor.sandbox.local import is_isolated
+
+# So many bugs on the changed lines, if none is noticed, show that the probes are blind to those.
+_TELLING = 3
 
 
 def derive(plan: Plan, ledger: Ledger) -> list[Finding]:
@@ -47,27 +60,28 @@ def _of_records(records: Records, rewrite: str | None) -> Iterator[Finding]:
 
 
 def _of_candidate(records: Records, name: str, scope: dict[str, str]) -> list[Finding]:
-    record, held = records.candidates.get(name, CandidateRecord(candidate=name)), set[str]()
-    # A function that holds answers for its own lines, so its callers need not reach them.
-    while True:
-        functions = [_of_function(records, record, own, scope, held) for own in record.broken]
-        if held == (held := {f.scope["function"] for f in functions if f.verdict == "HOLDS"}):
-            break
-    unseen = [*record.gaps, *(part for finding in functions for part in finding.unseen)]
-    if records.survey and records.survey.method < METHOD and all(functions):
+    record = records.candidates.get(name, CandidateRecord(candidate=name))
+    evidence = Evidence(records, record)
+    functions = [evidence.rulings[label].finding(scope, label) for label in evidence.edits]
+    unseen = [*_texts(record.gaps), *(part for finding in functions for part in finding.unseen)]
+    if evidence.is_earlier and all(functions):
         unseen.append("earlier_method")
-    probes = sum(finding.n for finding in functions)
+    probed = [evidence.probed[label] for label in evidence.probed]
+    probes, drifting = sum(own.probes for own in probed), sum(own.drifting for own in probed)
     details = typed.CandidateDetails(
-        **dict(record),
-        drifting=sum(typed.FunctionDetails.of(finding).drifting for finding in functions),
+        **dict(record) | {"gaps": _texts(record.gaps)},
+        causes=_causes(record.gaps),
+        drifting=drifting,
         tried=name in records.candidates,
     )
+    # A change that edits no function, such as one of comments and imports, is no untested one.
+    verdicts = [finding.verdict for finding in functions] or ["HOLDS"] * record.same
     whole = Finding(
         id="refactor",
         scope=scope,
-        value=details.drifting / probes if probes else None,
+        value=drifting / probes if probes else None,
         n=probes,
-        verdict=worst_of((finding.verdict for finding in functions), unseen),
+        verdict=worst_of(verdicts, unseen),  # type: ignore[arg-type]
         unseen=tuple(unseen),
         gates=True,
         details=details.dump(),
@@ -75,59 +89,220 @@ def _of_candidate(records: Records, name: str, scope: dict[str, str]) -> list[Fi
     return [whole, *functions]
 
 
-def _of_function(
-    records: Records, candidate: CandidateRecord, target: str, scope: dict[str, str], held: set[str]
-) -> Finding:
-    stopped = ProbeRecord(candidate=candidate.candidate, target=target, doubts=["stopped"])
-    probe, pins = records.probed.get((candidate.candidate, target), stopped), records.pins(target)
-    held_out = [mutant.caught for mutant in records.planted[target].mutants if mutant.held_out]
-    missed = [line for line in probe.lines if not line.reached]
-    unreached = [line for line in missed if line.owner not in held]
-    steps = [seen for pin in pins for seen in pin.seen]
-    results = [seen.get(aspect, "") for seen in steps for aspect in ("returns", "yields")]
-    raised = Counter(seen["raises"] for seen in steps if "raises" in seen)
-    returns_function = any(FUNCTION in text for text in results)
-    uncompared = _keys(
-        returns_function=returns_function,
-        returns_opaque=not returns_function and any(OPAQUE in text for text in results),
-        flaky=probe.flaky,
+class _Ruling:
+    """A function's `details`, from so many `probes`, with what they left `unseen`."""
+
+    def __init__(self, details: typed.FunctionDetails, probes: int, unseen: list[str]) -> None:
+        self.details, self.probes, self.unseen = details, probes, unseen
+        holds, fails = not details.lacks, bool(details.observed)
+        self.verdict = verdict_of(holds=holds, fails=fails, unseen=unseen)
+
+    def but(self, unseen: list[str] | None = None, **details: Any) -> "_Ruling":
+        changed = self.details.model_copy(update=details)
+        return _Ruling(changed, self.probes, self.unseen if unseen is None else unseen)
+
+    def finding(self, scope: dict[str, str], label: str) -> Finding:
+        return Finding(
+            id="refactor",
+            scope=scope | {"function": label},
+            value=self.details.drifting / self.probes if self.probes else None,
+            n=self.probes,
+            verdict=self.verdict,
+            unseen=tuple(self.unseen),
+            details=self.details.dump(),
+        )
+
+
+class Evidence:
+    """What the records show of a candidate. `failing` are the functions that have a witness.
+
+    `rulings` are those of its `edits`, and of the callers that were `probed` for their sake.
+    """
+
+    def __init__(self, records: Records, candidate: CandidateRecord) -> None:
+        self._records, self._candidate = records, candidate
+        self.is_earlier = records.survey is not None and records.survey.method < METHOD
+        self.edits = {own: Edit(label=own) for own in candidate.broken}
+        self.edits |= {own.label: own for own in candidate.edits}
+        self.probed = {t: own for (c, t), own in records.probed.items() if c == candidate.candidate}
+        self.failing = {label for label, own in self.probed.items() if own.drifts}
+        self._reached = _reached(own for own in self.probed.values() if not own.drifts)
+        callers = (caller for own in self.edits.values() for caller in own.callers)
+        labels = [*dict.fromkeys([*self.edits, *callers, *self.probed])]
+        self.rulings, self._held = dict[str, _Ruling](), set[str]()
+        # A function that holds answers for its own lines, so its callers need not reach them.
+        for _ in (*labels, 0):
+            before = {label: own.verdict for label, own in self.rulings.items()}
+            self._own = {label: self._of_probes(label) for label in labels}
+            self.rulings = {label: self._of_edit(label) for label in labels}
+            self._held = {label for label in labels if self.rulings[label].verdict == "HOLDS"}
+            if before == {label: own.verdict for label, own in self.rulings.items()}:
+                break
+
+    def is_wanted(self, label: str) -> bool:
+        """Say whether a caller's probes could decide a private function."""
+        waiting = (own for own in self.edits.values() if label in own.callers)
+        return any(
+            self.rulings[own.label].verdict != "HOLDS"
+            and not self.failing & {*own.callers}
+            and own.way == "private"
+            for own in waiting
+        )
+
+    def is_short(self, label: str) -> bool:
+        """Say whether more probes could decide a function."""
+        own = self._own[label]
+        return bool(own.details.unreached) or "out_of_time" in {c.cause for c in own.details.causes}
+
+    def _of_edit(self, label: str) -> _Ruling:
+        edit, own = self.edits.get(label), self._own[label]
+        if edit is None or self.is_earlier:
+            return own
+        if edit.way == "proved" and label not in self.probed:
+            own = _Ruling(_blank(proved=True), 0, [])
+        elif edit.way == "through" or (edit.way == "private" and own.verdict != "HOLDS"):
+            own = self._through(edit, own)
+        return own.but(**edit.model_dump(include={"edited", "file", "line", "now"}))
+
+    def _through(self, edit: Edit, direct: _Ruling) -> _Ruling:
+        """Rule on a private function by its callers, after any `direct` calls of it."""
+        rulings = {own: self.rulings.get(own, self._own[own]) for own in edit.callers}
+        is_direct, differs = edit.way == "private", direct.verdict == "FAILS"
+        for caller, ruling in rulings.items():
+            ran = {*self.probed[caller].ran} if caller in self.probed else set()
+            is_alone = ran - {caller} == {edit.label} and caller not in self.edits
+            is_blamed = edit.label in ran and (differs or is_alone or not is_direct)
+            if ruling.verdict == "FAILS" and is_blamed:
+                return ruling.but(through=[caller], proved=False)
+        held = [caller for caller, own in rulings.items() if own.verdict == "HOLDS"]
+        probed = [own for label, own in self.probed.items() if label != edit.label]
+        lines = {_place(line): line for own in probed for line in own.lines}
+        own = [line for line in lines.values() if line.owner == edit.label]
+        seen = _reached(own for own in probed if own.target in self._held)
+        is_shown = bool(held) and all(_place(line) in seen for line in own)
+        is_whole = len(held) == len(rulings)
+        if not is_direct or (differs and edit.adapted == "all"):
+            is_sound = is_shown and is_whole
+        else:
+            is_sound = is_shown and not differs and not _is_doubted(direct)
+        if is_sound:
+            return _summed([rulings[caller] for caller in held], own).but(through=held)
+        is_met = bool(own) and all(_place(line) in self._reached for line in own)
+        if is_direct and not (differs and (is_met or edit.adapted != "none")):
+            return direct
+        if differs:
+            stray, doubts = direct.details.observed[0], ["only_direct"]
+            return direct.but(doubts, observed=[], observed_stray=stray, drifting=0, lacks=[])
+        open_ = [caller for caller in rulings if caller not in held]
+        missed = [line for line in own if _place(line) not in self._reached]
+        blank = _blank(through=open_ or held, unreached=missed, changed_lines=len(own))
+        blank.reached_lines, blank.lacks = len(own) - len(missed), _keys(unreached=missed)
+        return _Ruling(blank, 0, ["callers" if rulings else "no_callers"])
+
+    def _of_probes(self, label: str) -> _Ruling:
+        records, candidate = self._records, self._candidate
+        is_over = not self.is_earlier and isinstance(records.every[-1], DossierRecord)
+        if label not in records.planted or (label not in self.probed and not self.is_earlier):
+            return _Ruling(_blank(), 0, ["out_of_time" if is_over else "stopped"])
+        stopped = ProbeRecord(candidate=candidate.candidate, target=label, doubts=["stopped"])
+        probe, pins, mutants = (
+            self.probed.get(label, stopped),
+            records.pins(label),
+            records.planted[label].mutants,
+        )
+        held_out = [mutant for mutant in mutants if mutant.held_out]
+        noticed, on_edit = sum(m.is_noticed for m in held_out), [m for m in mutants if m.on_edit]
+        missed = [line for line in probe.lines if not line.reached]
+        unreached = [
+            line
+            for line in missed
+            if line.owner not in self._held and not (line.helper and _place(line) in self._reached)
+        ]
+        steps = [seen for pin in pins for seen in pin.seen]
+        results = [seen.get(aspect, "") for seen in steps for aspect in ("returns", "yields")]
+        raised = Counter(seen["raises"] for seen in steps if "raises" in seen)
+        returns_function = any(FUNCTION in text for text in results)
+        uncompared = _keys(
+            returns_function=returns_function,
+            returns_opaque=not returns_function and any(OPAQUE in text for text in results),
+            flaky=probe.flaky,
+        )
+        # Where every change that an edit makes was accepted, there is nothing left to show.
+        is_waived, excused = (probe.review.every, probe.review.pins) if probe.review else (False, 0)
+        doubts = [] if probe.drifts or is_waived else [*probe.doubts, *uncompared]
+        failed = len(candidate.broken.get(label, probe.broken)) - excused
+        thin = _keys(
+            pins_failed=failed,
+            unreached=unreached,
+            no_bugs=self.is_earlier and not held_out,
+            few_caught=held_out and 2 * noticed <= len(held_out),
+            edit_unseen=len(on_edit) >= _TELLING and not any(m.is_noticed for m in on_edit),
+            all_raised=probe.probes and not probe.returned and self._may_return(label),
+        )
+        problem = records.pinned[label].problem
+        details = typed.FunctionDetails(
+            **probe.model_dump(include={"drifting", "returned", "flaky", "unfinished", "seconds"}),
+            pins=len(pins),
+            pins_failed=failed,
+            changed_lines=len(probe.lines),
+            reached_lines=len(probe.lines) - len(missed),
+            unreached=[*unreached],
+            held_out=len(held_out),
+            caught=sum(mutant.caught for mutant in held_out),
+            caught_by_probes=sum(mutant.by_probes for mutant in held_out),
+            lacks=[] if is_waived else [problem] if problem else thin,
+            causes=_causes(doubts),
+            owners=sorted({line.owner for line in missed if line.owner in self._held}),  # type: ignore[type-var]
+            raised=max(raised, key=raised.__getitem__, default=None),
+            observed=probe.drifts,
+            observed_stray=probe.stray,
+            review=probe.review,
+        )
+        if self.is_earlier:
+            details.owners = sorted({line.owner for line in missed if line.owner})
+        elif problem:
+            details.causes.append(Doubt(cause=records.pinned[label].cause, text=problem))
+        return _Ruling(details, probe.probes, _texts(doubts))
+
+    def _may_return(self, label: str) -> bool:
+        return label not in self.edits or not self.edits[label].only_raises
+
+
+def _is_doubted(ruling: _Ruling) -> bool:
+    """Say whether direct calls left a doubt that calls from elsewhere would not lift."""
+    causes = {own.cause for own in ruling.details.causes if own.text in ruling.unseen}
+    return bool(causes - {"out_of_time", "blocked", "parameter"} or ruling.details.pins_failed)
+
+
+def _summed(rulings: Sequence[_Ruling], lines: Collection[ProbedLine]) -> _Ruling:
+    """Add up the counts of the callers that hold, for a helper with these changed lines."""
+    counts = ("returned", "unfinished", "pins", "seconds", "held_out", "caught", "caught_by_probes")
+    sums = {name: sum(getattr(own.details, name) for own in rulings) for name in counts}
+    details = _blank(**sums, changed_lines=len(lines), reached_lines=len(lines))
+    return _Ruling(details, sum(own.probes for own in rulings), [])
+
+
+def _blank(**fields: Any) -> typed.FunctionDetails:
+    counts = (
+        "drifting returned flaky unfinished pins pins_failed changed_lines reached_lines seconds"
     )
-    # Where every change that an edit makes was accepted, there is nothing left to show.
-    is_waived, excused = (probe.review.every, probe.review.pins) if probe.review else (False, 0)
-    unseen = [] if probe.drifts or is_waived else [*probe.doubts, *uncompared]
-    thin = _keys(
-        pins_failed=len(candidate.broken[target]) - excused,
-        unreached=unreached,
-        no_bugs=not held_out,
-        few_caught=held_out and 2 * sum(held_out) <= len(held_out),
-        all_raised=probe.probes and not probe.returned,
-    )
-    problem = records.pinned[target].problem
-    details = typed.FunctionDetails(
-        **probe.model_dump(include={"drifting", "returned", "flaky", "unfinished", "seconds"}),
-        pins=len(pins),
-        pins_failed=len(candidate.broken[target]) - excused,
-        changed_lines=len(probe.lines),
-        reached_lines=len(probe.lines) - len(missed),
-        unreached=[*unreached],
-        held_out=len(held_out),
-        caught=sum(held_out),
-        lacks=[] if is_waived else [problem] if problem else thin,
-        owners=sorted({line.owner for line in missed if line.owner}),
-        raised=max(raised, key=raised.__getitem__, default=None),
-        observed=probe.drifts,
-        observed_stray=probe.stray,
-        review=probe.review,
-    )
-    return Finding(
-        id="refactor",
-        scope=scope | {"function": target},
-        value=probe.drifting / probe.probes if probe.probes else None,
-        n=probe.probes,
-        verdict=verdict_of(holds=not details.lacks, fails=bool(probe.drifts), unseen=unseen),
-        unseen=tuple(unseen),
-        details=details.dump(),
-    )
+    return typed.FunctionDetails(**dict.fromkeys(counts.split(), 0) | {"unreached": []} | fields)
+
+
+def _place(line: ProbedLine) -> tuple[str, str, int]:
+    return line.version, line.file, line.line
+
+
+def _reached(records: Iterable[ProbeRecord]) -> set[tuple[str, str, int]]:
+    return {_place(line) for record in records for line in record.lines if line.reached}
+
+
+def _texts(doubts: Iterable[Doubt | str]) -> list[str]:
+    return [own.text if isinstance(own, Doubt) else own for own in doubts]
+
+
+def _causes(doubts: Iterable[Doubt | str]) -> list[Doubt]:
+    return [own for own in doubts if isinstance(own, Doubt)]
 
 
 def _keys(**conditions: object) -> list[str]:

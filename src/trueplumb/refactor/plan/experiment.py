@@ -36,6 +36,7 @@ class Settings(BaseModel):
     limit: None = None
     renamed: bool = False
     data: list[str] = []
+    inputs: str | None = None
     accepted: list[Entry] = []
 
 
@@ -46,7 +47,7 @@ class Experiment:
         self.settings = settings = settings_of(plan)
         layout = settings.paths, settings.loose
         self.original = Program(unzipped(plan.inputs[ORIGINAL_FILE]), *layout)
-        self.tests = unzipped(plan.inputs[TESTS_FILE]) if settings.tests else {}
+        self.tests = unzipped(plan.inputs[TESTS_FILE]) if TESTS_FILE in plan.inputs else {}
         self.rewrite: Program | None = None
         if settings.candidate:
             names = {settings.files[0]: settings.candidate} if settings.renamed else {}

@@ -18,9 +18,9 @@ from trueplumb.refactor.plan import experiment, folders
 from trueplumb.refactor.plan.folders import Folder, Revision, gathered, import_root
 from trueplumb.refactor.plan.tests import Tests
 from trueplumb.refactor.review.accepted import accepted_for
+from trueplumb.refactor.source.counterparts import importers
 from trueplumb.refactor.source.program import Program, is_examined, is_loose, parsed, zipped
 from trueplumb.refactor.source.syntax import definitions
-from trueplumb.refactor.source.units import importers
 from trueplumb.spelling import either, named
 
 # Room for a file of a few hundred lines.
@@ -109,12 +109,13 @@ class Planner:
     def _trees(self, then: Folder, now: Folder, changed: list[str], span: str, only: bool) -> None:
         """Gather two trees. With `only`, no change counts but those in the files that are given."""
         files = sorted(file for file in changed if is_examined(file) and not is_loose(file))
+        files = [file for file in files if not _is_a_tool(file, now)]
         if not any(map(then.has, files)):
             raise InputError(
                 f"{span}, no Python file that was there before has changed, tests and build "
                 "scripts aside. So there is nothing to compare."
             )
-        layout = Program({}, sorted({import_root([then, now], file) for file in files}))
+        layout = Program({}, folders.import_roots([then, now], files))
         # Each version needs the files that only the other imports, or they would seem changed.
         seeds = [*files, *gathered(then, layout, files).files, *gathered(now, layout, files).files]
         original, candidate = gathered(then, layout, seeds), gathered(now, layout, seeds)
@@ -161,6 +162,9 @@ class Planner:
     ) -> None:
         """Freeze each version, with the tests that lie in `folder`. It may `seek` those."""
         options, lineup = self._options, self._lineup
+        if inputs := options.inputs and folder.inside(Path(options.inputs), named("inputs")):
+            ours, *others = folders.with_file(folder, inputs, [ours, *filter(None, [theirs])])
+            theirs = next(iter(others), None)
         self.inputs[experiment.ORIGINAL_FILE] = zipped(ours.files)
         if lineup.routes:
             self.inputs |= lineup.insisting().to_files()
@@ -170,12 +174,13 @@ class Planner:
             raise UsageError(f"Give {named('tests')} or {named('no_tests')}, not both.")
         if (tests := [folder.inside(Path(p), named("tests")) for p in options.tests]) or seeks:
             found = Tests(folder, tests, [ours, *filter(None, [theirs])], files, vetted)
-            if tests := found.files:
-                self.inputs[experiment.TESTS_FILE] = zipped(found.gathered())
+            tests = found.files
+            if needed := found.gathered():
+                self.inputs[experiment.TESTS_FILE] = zipped(needed)
         python = options.python if options.sandbox == "nebius" else _interpreter(options.python)
         self.settings = experiment.Settings.model_validate(
             dict(options, files=files, functions=options.function, python=python, tests=tests)
-            | {"paths": ours.paths, "loose": ours.loose, "candidate": None}
+            | {"paths": ours.paths, "loose": ours.loose, "candidate": None, "inputs": inputs}
             | {
                 "accepted": accepted_for(options),
                 "models": [*lineup.routes],
@@ -201,6 +206,13 @@ def _moved(after: Path, file: str, original: Program, before: Path) -> dict[str,
             parsed(theirs[name], folder.name(name))
         moved.setdefault(place, theirs[name])
     return moved
+
+
+def _is_a_tool(file: str, folder: Folder) -> bool:
+    """Say whether a file builds or documents a project that lies in a subfolder."""
+    path = PurePosixPath(file)
+    is_named = path.name in ("setup.py", "noxfile.py") or path.match("doc*/conf.py")
+    return is_named and not folder.has(str(path.with_name("__init__.py")))
 
 
 def _lineup(options: RefactorOptions) -> Lineup:

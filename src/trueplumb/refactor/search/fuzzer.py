@@ -49,7 +49,7 @@ class Fuzzer:
         theirs = candidate.units[target] if candidate else []
         self.draw = Draw(subject.seed("probe" if candidate else "pin"), subject.pool(theirs))
         self.changed = candidate.changed(subject.original, target) if candidate else ([], [])
-        self._aimed = frozenset(place.number for places in self.changed for place in places)
+        self.aimed = frozenset(place.number for places in self.changed for place in places)
         seeds = [*subject.recorded, *(subject.seeds.others if candidate else ())]
         self.waiting, self.kept = [v for v in seeds if not is_case(v.steps)], list[Entry]()
         # The tests' calls are slow, so they have their own queue, parents, and share of the time.
@@ -59,7 +59,7 @@ class Fuzzer:
         self.reached, self.at_import, self.unfinished = Counter[int](), set[int](), 0
         self.untried: Value | None = None
         # The probes, as texts, that differ only as a reviewer has accepted.
-        self.excused = set[str]()
+        self.excused, self.pinned = set[str](), list[Entry]()
         self.blocked: str | None = None
         self._known, self._paths = set[int](), set[int]()
         self._written, self._size = set[str](), _FEWEST
@@ -99,7 +99,7 @@ class Fuzzer:
         """Try a probe at each moment if it reads the date by a new place, or is among the first."""
         reached, waits = set(result.get("reached", ())), WAITS
         if is_case(value.steps):
-            if reached & self._aimed <= self._dated or self._at_moments > _SAMPLING:
+            if reached & self.aimed <= self._dated or self._at_moments > _SAMPLING:
                 return
             waits = WAITS[::_OF_CASES]
         if reached <= self._dated and (self._samples >= _SAMPLES or self._at_moments > _SAMPLING):
@@ -163,14 +163,14 @@ class Fuzzer:
 
     def _next_cases(self, *, any_way: bool = False) -> list[Value]:
         """Return some of the tests' calls, or variations of them, if it is their turn."""
-        is_needed = not self._aimed & self.reached.keys() <= self._reached_plainly
+        is_needed = not self.aimed & self.reached.keys() <= self._reached_plainly
         share = _IF_NEEDED if is_needed or not self.kept else _FOR_TESTS
         is_due = any_way or self._spent[True] < share * sum(self._spent.values())
         if self._owed <= 0 and not (is_due and self._candidate):
             return []
         count = self._owed if self._owed > 0 else _CASES_AT_ONCE // 2
         values, self._cases = self._cases[:count], self._cases[count:]
-        parents = [entry for entry in self._varied if entry.reached & self._aimed] or self._varied
+        parents = [entry for entry in self._varied if entry.reached & self.aimed] or self._varied
         for _ in range(5 * _CASES_AT_ONCE if parents and self._owed <= 0 else 0):
             text = str(value := self._changed(self.draw.pick(parents)))
             if len(values) < _CASES_AT_ONCE and text not in self._written and len(text) < _LONGEST:
@@ -185,7 +185,7 @@ class Fuzzer:
         Each outcome has an equal part besides, however rare it is.
         """
         rare = {place for place, visits in self.reached.items() if visits <= 2}
-        aimed = [entry for entry in self.kept if entry.reached & self._aimed]
+        aimed = [entry for entry in self.kept if entry.reached & self.aimed]
         outcomes = defaultdict[int, list[Entry]](list)
         for entry in self.kept:
             outcomes[entry.outcome].append(entry)
@@ -214,7 +214,7 @@ class Fuzzer:
             marks = self.sides[attempt["side"]].marks
             # A test's call has no replies, but the probes that are drawn do.
             is_answered = attempt["what"] == SENDING and "http" in self.subject.world.asks
-            if not (self.blocked or is_answered) and marks.bears_on(attempt, self._aimed):
+            if not (self.blocked or is_answered) and marks.bears_on(attempt, self.aimed):
                 self.blocked = attempt["what"]
         self.unfinished += result.get("side") == 0 or result["mood"] == "spent"
         of_tests = is_case(value.steps)

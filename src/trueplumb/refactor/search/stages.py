@@ -1,9 +1,9 @@
-"""Do the stages that a ledger lacks, in order, and record each as it ends."""
+"""Do the stages that a ledger lacks, function by function, and record each as it ends."""
 
 import math
 import time
-from collections import defaultdict
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
 
@@ -12,36 +12,27 @@ from trueplumb.errors import CancelledError, UsageError
 from trueplumb.evidence.ledger import Ledger
 from trueplumb.evidence.plan import Plan
 from trueplumb.models.lineup import Lineup
-from trueplumb.phrases import counted, listed, shortened
-from trueplumb.refactor.guest.descriptions import agrees
-from trueplumb.refactor.plan.experiment import METHOD, Experiment, settings_of
+from trueplumb.phrases import counted, listed
+from trueplumb.refactor.plan.experiment import METHOD, settings_of
 from trueplumb.refactor.plan.proposals import proposed
-from trueplumb.refactor.records import (
-    STAGE,
-    CandidateRecord,
-    DossierRecord,
-    Drift,
-    Pin,
-    ProbedLine,
-    ProbeRecord,
-    Records,
-)
-from trueplumb.refactor.sandbox.lab import Harness
-from trueplumb.refactor.search.drifts import Prober
+from trueplumb.refactor.records import STAGE, CandidateRecord, DossierRecord, Records
+from trueplumb.refactor.search.budget import Budget, OutOfTimeError
 from trueplumb.refactor.search.fuzzer import Fuzzer
 from trueplumb.refactor.search.pins import Planter, pin
-from trueplumb.refactor.search.setup import Setup, Side, set_up
+from trueplumb.refactor.search.setup import Reading, Setup, set_up
 from trueplumb.refactor.search.subject import Subject
+from trueplumb.refactor.search.trial import Trial
+from trueplumb.refactor.source.change import Change
 from trueplumb.refactor.source.program import deeply
-from trueplumb.refactor.source.survey import Change, Target
-from trueplumb.refactor.source.syntax import lines_of
-from trueplumb.refactor.unseen import declarations, interface
-from trueplumb.refactor.unseen.replays import Replays
+from trueplumb.refactor.source.survey import Target
+from trueplumb.refactor.verdicts import Evidence
 from trueplumb.runs.instrument import OwnWork
 
-_SECONDS_EACH = 8
-# The shares of the time that go to pinning, planting and probing. The rest is for starting up.
-_PINNING, _PLANTING, _PROBING = 0.08, 0.2, 0.6
+# The shares of a function's time for pinning, planting and probing. What it leaves goes to those
+# that need more.
+_PINNING, _PLANTING, _PROBING = 0.08, 0.16, 0.4
+# A further search that is shorter than this is not worth starting.
+_SHORTEST = 0.4
 _SANDBOXES = {
     "auto": "in this machine's sandbox, if it has one",
     "none": "with no sandbox and your own rights",
@@ -51,9 +42,10 @@ _SANDBOXES = {
 
 @dataclass(frozen=True)
 class Work(OwnWork):
-    """A plan's work in the sandbox."""
+    """A plan's work in the sandbox. What is `read` of the plan may be shared with earlier work."""
 
     plan: Plan
+    read: Reading
     checks_first: bool
 
     def action(self) -> str:
@@ -72,8 +64,10 @@ class Work(OwnWork):
     def check(self) -> None:
         """Raise what would stop the work, such as an original that cannot be imported."""
         if self.checks_first:
-            with deeply(), set_up(Experiment(self.plan)):
+            started = time.monotonic()
+            with deeply(), set_up(self.read):
                 pass
+            self.read.seconds += time.monotonic() - started
 
     def is_done(self, ledger: Ledger) -> bool:
         """The last stage is the dossier."""
@@ -83,169 +77,132 @@ class Work(OwnWork):
     def do(self, ledger: Ledger, watcher: Watcher, ask: Callable[[], None]) -> None:
         """Run the stages that the ledger lacks."""
 
-        def check() -> None:
+        def heed() -> None:
             if watcher.cancelled:
                 raise CancelledError("Stopped.")
 
-        started, records, experiment = time.monotonic(), Records(ledger), Experiment(self.plan)
+        records, settings = Records(ledger), settings_of(self.plan)
+        budget = Budget(settings.seconds, self.read.seconds, heed)
+        self.read.is_used = True
         if self.plan.record.method > METHOD:
             raise UsageError(
                 "A later version of trueplumb began this run, and this one would misread its pins. "
                 "Use that version, or start a new run."
             )
-        with deeply(), set_up(experiment, check) as setup:
+        with deeply(), set_up(self.read, budget) as setup:
             stages = _Stages(setup, records, watcher.say)
-            stages.pin()
-            if name := experiment.settings.candidate:
-                stages.probe(CandidateRecord(candidate=name), "candidate", sharing=1)
+            if setup.change and (name := settings.candidate):
+                stages.probe(CandidateRecord(candidate=name), setup.change, "candidate", later=0)
             else:
-                ask()
-                for number, record in enumerate(candidates := proposed(self.plan, ledger)):
-                    stages.probe(record, f"candidate{number}", sharing=len(candidates))
+                stages.pin()
+                with budget.paused():
+                    ask()
+                for at, record in enumerate(candidates := proposed(self.plan, ledger)):
+                    if not record.problem:
+                        change = Change(setup.survey, setup.experiment.candidate(record.text))
+                        stages.probe(record, change, f"candidate{at}", len(candidates) - at - 1)
+                    elif record != records.candidates.get(record.candidate):
+                        records.add(record)
         if not isinstance(records.every[-1], DossierRecord):
-            records.add(DossierRecord(seconds=round(time.monotonic() - started, 2)))
+            records.add(DossierRecord(seconds=round(time.monotonic() - budget.started, 2)))
 
 
 class _Stages:
     def __init__(self, setup: Setup, records: Records, say: Callable[[str], None]) -> None:
-        self._setup, self._records, self._say = setup, records, say
-        seconds = setup.experiment.settings.seconds
-        self._each = seconds / max(len(setup.targets), 1) if seconds else _SECONDS_EACH
+        self._setup, self._records, self._say, self._budget = setup, records, say, setup.budget
         self._fuzzer = cache(lambda target: Fuzzer(Subject(target, setup)))
-
-    def pin(self) -> None:
-        records, setup = self._records, self._setup
         # Another method's pins describe a call in other words, so they are made again.
         if records.survey is None or records.survey.method != METHOD:
             records.add(setup.record())
-        if left := [own for own in setup.targets if own.label not in records.planted]:
-            self._say(
-                f"Pinning {listed((t.label for t in left), most=3)}, and planting bugs: about "
-                f"{math.ceil(self._each * len(left) * (1 - _PROBING))} s."
-            )
-        for target in (target for target in left if target.label not in records.pinned):
-            records.add(pin(self._fuzzer(target), _PINNING * self._each))
-        for target in left:
-            planter = Planter(self._fuzzer(target), records.pinned[target.label])
-            records.add(planter.plant(_PINNING * self._each, _PLANTING * self._each))
 
-    def probe(self, record: CandidateRecord, folder: str, sharing: int) -> None:
-        """Run a candidate against the pins, and probe it. So many candidates share the time."""
-        records, setup, name = self._records, self._setup, record.candidate
-        if record.problem:
-            if record != records.candidates.get(name):
-                records.add(record)
-            return
-        change = setup.change or Change(setup.survey, setup.experiment.candidate(record.text), [])
-        left = [target for target in change.targets if (name, target.label) not in records.probed]
-        is_recorded = name in records.candidates and not records.candidates[name].problem
-        if is_recorded and not left:
-            return
-        trial = Trial(setup, records, change, folder)
-        if not is_recorded:
-            record.broken = {target.label: trial.broken(target, self._each) for target in left}
-            record.gaps, record.notes = trial.gaps, change.notes
-            records.add(record)
-        seconds = _PROBING * self._each / sharing
+    def pin(self) -> None:
+        """Pin all that a model may rewrite, in a third of the time."""
+        left = [own for own in self._setup.targets if own.label not in self._records.planted]
         if left:
-            about = math.ceil(seconds * len(left))
-            self._say(f"Probing {counted(len(left), 'function')} of {name}: about {about} s.")
-        for target in left:
-            records.add(trial.probed(name, self._fuzzer(target), seconds))
+            self._say(f"Pinning {listed((t.label for t in left), most=3)}, and planting bugs.")
+        for at, target in enumerate(left):
+            with self._turn(len(left) - at + len(left) // 2, len(left)) as seconds:
+                self._pin(target, seconds)
 
+    def probe(self, record: CandidateRecord, change: Change, folder: str, later: int) -> None:
+        """Examine what a candidate changes. So many `later` ones share the time."""
+        records, name = self._records, record.candidate
+        earlier = records.candidates.get(name)
+        if earlier and not earlier.problem and isinstance(records.every[-1], DossierRecord):
+            return
+        trial, count = Trial(self._setup, records, record, change, folder), len(change.due)
+        waiting = [own for own in change.due if (name, own.label) not in records.probed]
+        if waiting:
+            about = math.ceil(max(self._budget.left(count) / (1 + later), 1))
+            self._say(f"Probing {listed((own.label for own in waiting), most=3)}: about {about} s.")
+        while waiting := waiting or self._called_for(trial):
+            with self._turn(len(waiting) + later * count, count) as seconds:
+                trial.begun.add(target := waiting.pop(0))
+                self._pin(target, seconds)
+                trial.enter()
+                trial.probe(self._fuzzer(target), _PROBING * seconds)
+            waiting = [own for own in waiting if own in change.due]
+        trial.enter()
+        self._acquit(trial, folder)
+        self._search_on(trial, later)
 
-class Trial:
-    """Puts a candidate into the lab, in a `folder`. No probe of a target can examine its `gaps`."""
+    def _called_for(self, trial: Trial) -> list[Target]:
+        """Return the callers of the private functions that did not hold by themselves.
 
-    def __init__(self, setup: Setup, records: Records, change: Change, folder: str) -> None:
-        self._setup, self._records, self._change = setup, records, change
-        self._ours = ours = setup.original
-        self._theirs = Side(setup.lab, folder, change.program, setup.survey, change.targets, ours)
-        values = interface.changed_values(setup.survey, change, ours, self._theirs)
-        self.gaps = [*change.gaps, *values]
+        A function whose own code is the same is probed too, if one that it calls drifts.
+        """
+        standing, change = self._standing(trial), trial.change
+        spare = [own for own in change.targets if own not in trial.begun | {*change.due}]
+        spare = [own for own in spare if own.label not in standing.probed]
+        callers = [own for own in spare if standing.is_wanted(own.label)]
+        if callers or not standing.failing:
+            return callers
+        return [
+            own
+            for own in spare
+            if own in change.edits and standing.failing & {t.label for t in change.callees(own)}
+        ]
 
-    def broken(self, target: Target, seconds: float) -> list[int]:
-        """Return the pins that the candidate fails. Time counts only once it has failed one."""
-        pins, failed, candidate = self._records.pins(target.label), list[int](), self._theirs.plain
-        harness = Harness(self._setup.lab, self._ours.plain, target.module)
-        waiting = list(range(len(pins))) if target.module in candidate.modules else []
-        while waiting and not failed:
-            results = harness.each(candidate, [pins[at].steps for at in waiting], 0, seconds)
-            ran = {at: r["seen"] for at, r in zip(waiting, results, strict=True) if "seen" in r}
-            failed = [at for at, seen in ran.items() if not agrees(pins[at].seen, seen)]
-            waiting = waiting[len(ran) :]
-        return failed
+    def _acquit(self, trial: Trial, folder: str) -> None:
+        """Probe again, without the others' edits, a function whose witness may be their doing."""
+        for at, target in enumerate(trial.change.due):
+            if others := trial.suspects(target, self._standing(trial).failing):
+                with self._turn(2 + len(trial.change.due) - at, len(trial.change.due)) as seconds:
+                    alone = trial.without(others, f"{folder}-{at}")
+                    alone.probe(self._fuzzer(target), _PROBING * seconds, if_sound=True)
 
-    def probed(self, name: str, earlier: Fuzzer, seconds: float) -> ProbeRecord:
-        """Probe a target of a candidate, starting from what the search for its pins kept."""
-        target, problem, records = earlier.subject.target, earlier.subject.problem, self._records
-        record, pins = ProbeRecord(candidate=name, target=target.label), records.pins(target.label)
-        if not self._ours.failure(target.module) and self._theirs.failure(target.module):
-            self._unimportable(record, target.module)
-        elif pins and problem:
-            record.doubts.append(problem)
-        elif pins:
-            fuzzer, broken = Fuzzer(earlier.subject, self._theirs), records.candidates[name].broken
-            accepted = self._setup.experiment.settings.accepted
-            prober = Prober(record, fuzzer, records.pinned[target.label], seconds, accepted)
-            prober.probe([pin.steps for pin in pins], broken[target.label], earlier.kept)
-            if not record.drifts:
-                record.doubts += dict.fromkeys(self._doubts(fuzzer, pins, record.flaky))
-            record.doubts += interface.lost_traits(target, pins, self._ours, self._theirs)
-            record.lines = [*self._lines(fuzzer, 0), *self._lines(fuzzer, 1)]
-        return record
+    def _search_on(self, trial: Trial, later: int) -> None:
+        """Spend what is left where lines are unreached, or else on all that have not drifted."""
+        count = len(trial.change.due)
+        for share in (0.6, 1):
+            standing = self._standing(trial)
+            open_ = [own for own in trial.searched if own.label not in standing.failing]
+            needy = [own for own in open_ if standing.is_short(own.label)]
+            unbegun = [own for own in trial.change.due if own.label not in standing.probed]
+            chosen = [*unbegun, *needy] if share < 1 else open_
+            for at, target in enumerate(chosen):
+                left = share * self._budget.left(count) / (1 + later)
+                if left < _SHORTEST:
+                    return
+                with self._turn(1, count):
+                    seconds = max(0.9 * left / (len(chosen) - at), _SHORTEST)
+                    self._pin(target, seconds)
+                    trial.probe(self._fuzzer(target), seconds / (2 if target in unbegun else 1))
 
-    def _unimportable(self, record: ProbeRecord, module: str) -> None:
-        """A module that lacks a library or a file may do well elsewhere, so that is no drift."""
-        lab, side, failure = self._setup.lab, self._theirs, str(self._theirs.failure(module))
-        lab.close()
-        alone = lab.imports(side.program, side.plain.folder, {module})[module]
-        if side.imports[module].get("lacking") or "members" in alone:
-            record.doubts.append(f"importing the rewrite {failure}")
-        else:
-            works, fails = [{"import": "works"}], [{"import": failure}]
-            record.drifts.append(Drift(steps=[], original=works, candidate=fails))
+    def _pin(self, target: Target, seconds: float) -> None:
+        records = self._records
+        if target.label not in records.pinned:
+            records.add(pin(self._fuzzer(target), _PINNING * seconds, self._setup))
+        if target.label not in records.planted:
+            planter = Planter(self._fuzzer(target), records.pinned[target.label], self._setup)
+            records.add(planter.plant(_PINNING * seconds, _PLANTING * seconds))
 
-    def _doubts(self, fuzzer: Fuzzer, pins: list[Pin], flaky: int) -> Iterator[str]:
-        """Say what a search with no drift left unseen. So many of its probes were `flaky`."""
-        target, steps = fuzzer.subject.target, [pin.steps for pin in pins]
-        old, new = (side.about(target) for side in fuzzer.sides)
-        ours, theirs = (side.units[target] for side in fuzzer.sides)
-        yield from fuzzer.subject.seeds.doubts
-        yield from interface.changes(target.name, old, new)
-        unfilled = interface.unfilled(old, steps)
-        for units, places in zip((ours, theirs), fuzzer.changed, strict=True):
-            yield from declarations.touched_parameters(units, target.name, unfilled, places)
-        yield from declarations.touched(ours, theirs, fuzzer.sides[1].program.tops())
-        if fuzzer.blocked:
-            yield (
-                f"it tries to {shortened(fuzzer.blocked, 100)}, which cannot succeed in the "
-                "sandbox, and the change may bear on that"
-            )
-        yield from Replays(fuzzer, pins).doubts(self._records.pinned[target.label].flaky, flaky)
+    def _standing(self, trial: Trial) -> Evidence:
+        return Evidence(self._records, trial.record)
 
-    def _lines(self, fuzzer: Fuzzer, at: int) -> Iterator[ProbedLine]:
-        """A line is reached if every part of it is. Outside any target, an import may do that."""
-        target, side, places = fuzzer.subject.target, fuzzer.sides[at], fuzzer.changed[at]
-        labels = {(own.file, own.name): own.label for own in self._change.targets}
-        owners = {
-            line: labels[unit.file, node.name]
-            for unit in side.units[target]
-            for node in unit.definitions
-            if (unit.file, node.name) in labels
-            for line in lines_of(unit.file, node)
-        }
-        numbers = defaultdict[tuple[str, int], set[int]](set)
-        for place in places:
-            numbers[place.file, place.line].add(place.number)
-        sources = {file: side.program.source(file).split("\n") for file in dict(numbers.keys())}
-        for (file, line), parts in sorted(numbers.items()):
-            owner = owners.get((file, line))
-            yield ProbedLine(
-                version="candidate" if at else "original",
-                file=side.program.name(file),
-                line=line,
-                text=sources[file][line - 1].strip(),
-                reached=parts - fuzzer.reached.keys() <= (set() if owner else fuzzer.at_import),
-                owner=None if owner == target.label else owner,
-            )
+    @contextmanager
+    def _turn(self, waiting: int, functions: int) -> Iterator[float]:
+        """A turn that is cut short leaves a record missing, which rules HOLDS out."""
+        with suppress(OutOfTimeError):
+            yield self._budget.turn(waiting, functions)
+        self._budget.rest()

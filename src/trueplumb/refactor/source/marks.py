@@ -17,17 +17,25 @@ from trueplumb.refactor.guest.hooks import (
     STORES,
 )
 from trueplumb.refactor.source import syntax
+from trueplumb.refactor.source.change import Change
+from trueplumb.refactor.source.normal import text_of
 from trueplumb.refactor.source.program import Program
+from trueplumb.refactor.source.survey import Target
 from trueplumb.refactor.source.syntax import Function, is_docstring, lines_of
 from trueplumb.refactor.source.units import Unit
 
 _BLOCKS = ("body", "orelse", "finalbody", "handlers", "cases")
 _UNMARKED = ("annotation", "returns", "pattern", "type_params")
+_NAME, _STORED = re.compile(r"Name\('(\w+)',"), re.compile(r"Name\('(\w+)',Store")
+_ATTRIBUTE = re.compile(r"\),'(\w+)',(?:Load|Store|Del)\(")
 _MARKS = re.compile(rf"{MARK}\((\d+)\)")
 
 
 class Place(NamedTuple):
-    """A statement, or a part of one that may be skipped. `key` holds its text and its parents'."""
+    """A statement, or a part of one that may be skipped. `key` holds its text and its parents'.
+
+    `names` are the variables and attributes that its own text mentions.
+    """
 
     number: int
     file: str
@@ -77,7 +85,9 @@ class Marks:
             starts[field], children = self.next, list[Any]()
             for at, child in enumerate(value if isinstance(value, list) else [value]):
                 is_block = isinstance(child, ast.stmt | ast.ExceptHandler | ast.match_case)
-                deeper = (*key, f"{field} {_header(child)}") if is_block else key
+                deeper = (*key, f"{field} {_header(child)}") if is_block and within else key
+                if isinstance(child, Function) and not within:
+                    deeper = (child.name,)
                 if within and isinstance(child, ast.stmt):
                     is_elif = field == "orelse" and not value[1:]
                     is_tried = field == "body" and isinstance(node, ast.Try)
@@ -85,7 +95,7 @@ class Marks:
                     continue
                 mark = None
                 if within and isinstance(child, ast.expr) and _may_be_skipped(node, field, at):
-                    mark = self._mark(child, (*key, ast.unparse(child)))
+                    mark = self._mark(child, (*key, text_of(child)))
                 if isinstance(child, ast.AST):
                     self._walk(child, deeper, inside=within)
                 children.append(ast.BoolOp(ast.Or(), [mark, child]) if mark else child)
@@ -107,7 +117,7 @@ class Marks:
         if is_docstring(node) or isinstance(node, ast.Global | ast.Nonlocal):
             return [node]
         is_tried = is_tried and any(isinstance(own, ast.Call) for own in ast.walk(node))
-        mark, end = self._mark(node, key), (*key, "to its end")
+        mark, end = self._mark(node, key), (*key[:-1], f"{key[-1]} to its end")
         self._walk(node, key, inside=True)
         match node:
             # A statement before an `elif` would nest it, and Python allows 100 levels.
@@ -121,7 +131,7 @@ class Marks:
         return [ast.Expr(mark), node]
 
     def _mark(self, node: ast.stmt | ast.expr, key: tuple[str, ...]) -> ast.expr:
-        names = frozenset(syntax.names_in(node))
+        names = frozenset((*_NAME.findall(key[-1]), *_ATTRIBUTE.findall(key[-1])))
         self.places.append(Place(self.next, self._file, node.lineno, key, names))
         self.next += 1
         return _hook(MARK, self.next - 1)
@@ -135,20 +145,54 @@ class Marks:
 
 
 def touched(
-    before: Sequence[Place], after: Sequence[Place], names: set[str]
+    change: Change, target: Target, ours: Marks, theirs: Marks
 ) -> tuple[list[Place], list[Place]]:
     """Return the places of each version that differ, or that mention, or lie under, a changed name.
 
-    If there are none, the change lies in a signature or at import, and may bear on every place.
+    With none, a function whose signature changed need only be called. What changed at import may
+    bear on every place.
     """
-    old, new = ([(place.file, place.key) for place in own] for own in (before, after))
+    sides, scopes, changed = (ours, theirs), change.scope(target), change.changed(target)
+    before, after = (marks.within(units) for marks, units in zip(sides, changed, strict=True))
+    old, new = _keys(before, after, change.same.renamed)
     same: set[Place] = set()
     for a, b, size in difflib.SequenceMatcher(None, old, new, autojunk=False).get_matching_blocks():
         same |= {*before[a : a + size], *after[b : b + size]}
-    under = {p for p in same for head in p.key[:-1] if any(f"id={n!r}" in head for n in names)}
-    same = {place for place in same - under if place.names.isdisjoint(names)}
-    ours, theirs = ([place for place in own if place not in same] for own in (before, after))
-    return (ours, theirs) if ours or theirs else ([*before], [*after])
+    names, differing = change.names(target), {*before, *after} - same
+    every = [marks.within(units) for marks, units in zip(sides, scopes, strict=True)]
+    if target.is_class and names:
+        every[0] += ours.within(change.survey.units.members(target.own[-1]))
+    heads = [f"Name({name!r}," for name in names]
+    differing |= {
+        place
+        for place in (*every[0], *every[1])
+        if place.names & names or any(own in head for own in heads for head in place.key[:-1])
+    }
+    if not differing and any(not (u.name or u.owner) for units in changed for u in units):
+        differing = {*every[0], *every[1]}
+    elif not differing and not target.is_class:
+        differing = {*before[:1], *after[:1]} or {*ours.within(target.own)[:1]}
+    return [p for p in every[0] if p in differing], [p for p in every[1] if p in differing]
+
+
+def _keys(
+    before: Sequence[Place], after: Sequence[Place], renamed: Mapping[str, str]
+) -> tuple[list[str], list[str]]:
+    """Return the keys of each version's places, with the new name of any variable that has one."""
+    old, new = (["\n".join(place.key) for place in own] for own in (before, after))
+    words = [{name for key in keys for name in _NAME.findall(key)} for keys in (old, new)]
+    stored = [{name for key in keys for name in _STORED.findall(key)} for keys in (old, new)]
+    gone, come = (stored[0] & words[0]) - words[1], (stored[1] & words[1]) - words[0]
+
+    def blanked(place: Place, names: set[str]) -> tuple[str, list[str]]:
+        blank = _NAME.sub(lambda m: "?" if m[1] in names else m[0], place.key[-1])
+        return blank, [name for name in _NAME.findall(place.key[-1]) if name in names]
+
+    alike, pairs = dict(blanked(place, come) for place in reversed(after)), dict(renamed)
+    for blank, names in (blanked(place, gone) for place in before):
+        for name, other in zip(names, alike.get(blank, ()), strict=False):
+            pairs |= {} if name in pairs or other in pairs.values() else {name: other}
+    return [_NAME.sub(lambda m: f"Name({pairs.get(m[1], m[1])!r},", key) for key in old], new
 
 
 def _hook(name: str, number: int, *args: ast.expr) -> ast.expr:
@@ -169,10 +213,11 @@ def _header(node: ast.AST) -> str:
     """Return a statement's own text, without the blocks under it. Annotations are left out."""
     if isinstance(node, Function):
         return " ".join([node.name, *map(ast.unparse, [*node.args.defaults, *node.decorator_list])])
+    if isinstance(node, ast.AnnAssign) and node.value:
+        node = ast.Assign([node.target], node.value)
     parts = (value for field, value in ast.iter_fields(node) if field not in _BLOCKS)
     flat = (own for part in parts for own in (part if isinstance(part, list) else [part]))
-    texts = (ast.dump(own) if isinstance(own, ast.AST) else str(own) for own in flat)
-    return " ".join([type(node).__name__, *texts])
+    return " ".join([type(node).__name__, *map(text_of, flat)])
 
 
 def _may_be_skipped(parent: ast.AST, field: str, at: int) -> bool:

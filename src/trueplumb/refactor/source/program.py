@@ -82,6 +82,11 @@ def is_examined(file: str) -> bool:
     return file.endswith(".py") and not any(pattern.search(file) for pattern in passed)
 
 
+def is_of_tests(file: str) -> bool:
+    """Say whether a file is a test, or lies among the tests."""
+    return bool(_OF_TESTS.search(file))
+
+
 def is_loose(file: str) -> bool:
     """Say whether a file has a name that `import` cannot find."""
     return not file.endswith(".py") or "." in PurePosixPath(file).stem

@@ -3,8 +3,8 @@
 import ast
 from collections.abc import Iterator, Sequence
 
-from trueplumb.refactor.source.survey import Change, Survey, Target
-from trueplumb.refactor.source.syntax import Function
+from trueplumb.refactor.source.change import Change
+from trueplumb.refactor.source.survey import Survey, Target
 from trueplumb.refactor.source.units import Unit, nodes_in, risks_of
 
 
@@ -20,17 +20,18 @@ class State:
             return name[0] != "_" and (not change or bool(change.units.binding(target.file, name)))
 
         def alters(own: Target) -> set[str]:
-            return {name for u in survey.units.used_by(own.file, own.name) for name in u.alters}
+            return {name for unit in own.units for name in unit.alters}
 
-        kept = [own for own in survey.every if own.file == target.file and is_kept(own.name)]
-        altered = {name for own in kept for name in alters(own)}
+        neighbours = [unit for unit in survey.units.every if unit.file == target.file]
+        altered = {n for u in neighbours if u.definitions or u.owner for n in u.alters & u.uses}
         own_values = (unit for unit in _assignments(target.units) if unit.file == target.file)
         shared = {unit for unit in own_values if unit.binds & altered}
-        sharing = (own for own in kept if own is not target and not shared.isdisjoint(own.units))
-        self.functions = [own.name for own in sharing if isinstance(own.node, Function)]
+        kept = (t for t in survey.every if shared and t.file == target.file and is_kept(t.name))
+        functions = (t for t in kept if t is not target and not (t.method or t.is_class))
+        self.functions = [own.name for own in functions if not shared.isdisjoint(own.units)]
         names = {name for unit in shared for name in unit.binds if is_kept(name)}
         self.public = sorted(names & alters(target))
-        both = [*target.units, *(change.targets[target] if change else ())]
+        both = [*target.units, *(change.targets.get(target, ()) if change else ())]
         self.variables, self.clock = sorted({*_variables_in(both)}), "clock" in risks_of(both)
 
 

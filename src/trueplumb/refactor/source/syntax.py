@@ -29,7 +29,7 @@ def names_in(*nodes: ast.AST) -> set[str]:
     return {own.id for node in nodes for own in ast.walk(node) if isinstance(own, ast.Name)}
 
 
-def is_docstring(node: ast.AST) -> bool:
+def is_docstring(node: object) -> bool:
     """Say whether a statement is a bare constant, which does nothing."""
     return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
 
@@ -57,6 +57,41 @@ def decorators(node: ast.AST) -> list[tuple[ast.expr, ast.expr]]:
 def own_decorators(node: ast.AST) -> list[ast.expr]:
     """Return a definition's decorators, but for Python's own that hide nothing from a call."""
     return [own for own, name in decorators(node) if not _EVIDENT.fullmatch(ast.unparse(name))]
+
+
+def locals_of(scope: ast.AST) -> dict[str, bool]:
+    """Return the names of a function or a comprehension, and whether each is a mere variable."""
+    if generators := getattr(scope, "generators", None):
+        stored = (n for own in generators for n in ast.walk(own.target) if isinstance(n, ast.Name))
+        return {node.id: True for node in stored if isinstance(node.ctx, ast.Store)}
+    body = getattr(scope, "body", [])
+    waiting = [*body] if isinstance(body, list) else [body]
+    variables, shared = set[str](), set[str]()
+    named = {n.arg for n in ast.iter_child_nodes(vars(scope)["args"]) if isinstance(n, ast.arg)}
+    for node in waiting:
+        match node:
+            case ast.Name(name, ast.Store() | ast.Del()) | ast.ExceptHandler(name=str(name)):
+                variables.add(name)
+            case ast.Global(names) | ast.Nonlocal(names):
+                shared.update(names)
+            case ast.alias(name, alias):
+                named.add((alias or name).partition(".")[0])
+            case ast.MatchAs(name=str(name)) | ast.MatchStar(str(name)):
+                named.add(name)
+            case ast.MatchMapping(rest=str(name)):
+                named.add(name)
+        if isinstance(node, Definition):
+            named.add(node.name)
+        elif isinstance(node, ast.comprehension):
+            waiting += [node.iter, *node.ifs]
+        elif not isinstance(node, ast.Lambda):
+            waiting += ast.iter_child_nodes(node)
+    return {name: name not in named for name in (variables | named) - shared}
+
+
+def is_private(name: str) -> bool:
+    """Say whether a name starts with an underscore, and is none of Python's special names."""
+    return name.startswith("_") and not (name.startswith("__") and name.endswith("__"))
 
 
 def but(node: _Node, **fields: Any) -> _Node:

@@ -1,71 +1,182 @@
-"""A program as top-level statements, and which of them each one depends on."""
+"""A program as top-level statements and members of classes, and which of them each depends on."""
 
 import ast
-import contextlib
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import cache, cached_property
 from pathlib import PurePosixPath
 
-from trueplumb.errors import InputError
 from trueplumb.refactor.source import syntax
-from trueplumb.refactor.source.program import Program, is_examined
+from trueplumb.refactor.source.normal import text_of
+from trueplumb.refactor.source.program import Program
 from trueplumb.refactor.source.risks import altered_by, risks_in
 from trueplumb.refactor.source.syntax import Definition, Function, Import, definitions, names_in
 
 _DYNAMIC = ("globals", "vars", "locals", "exec", "eval", "__import__")
 _LOOKING_UP = ("importlib", "import_module", "__import__", "getattr", "globals")
+# Such an attribute of an unknown object is far likelier one of Python's than one of the program's.
+_COMMON = frozenset(name for kind in (dict, list, set, str) for name in dir(kind))
 
 
 class Unit:
-    """A top-level statement. `text` is the same for any comments, docstrings and layout.
+    """A top-level statement, a class without its body, or a member of the class `owner`.
 
-    One that `is_script` runs only when its file is run as a script.
+    It `binds` names in its module, or `members` in its class. One that `is_script` runs only when
+    its file is run as a script. `modules` are the names that its file imports from the program.
     """
 
-    def __init__(self, file: str, node: ast.stmt, imported: set[str]) -> None:
-        self.file, self.node, self.text = file, node, _text(node)
-        self.nodes, self.definitions = [*ast.walk(node)], [*definitions(node)]
+    def __init__(self, file: str, node: ast.stmt, modules: set[str], owner: str = "") -> None:
+        self.file, self.node, self.owner, self._modules = file, node, owner, modules
+        self.name = node.name if isinstance(node, Definition) else ""
+        self.definitions = [] if owner else [*definitions(node)]
         self.classes = [own.name for own in self.definitions if isinstance(own, ast.ClassDef)]
         self.is_import = isinstance(node, Import)
         self.is_script = isinstance(node, ast.If) and "__name__" in names_in(node.test)
-        # A decorator may register a function, as singledispatch does, under what it names.
-        registries = (own for _, own in syntax.decorators(node) if isinstance(own, ast.Attribute))
-        self.binds = _bound(node) | names_in(*registries) - imported
-        self.uses, self.risks = names_in(node), risks_in(node)
-        self.alters = {name for own in self.nodes for name in altered_by(own)}
-        modules = imported.union(*(_bound(own) for own in self.nodes if isinstance(own, Import)))
+        # A function that singledispatch registers is a part of the one that it names.
+        decorators = (ast.unparse(own) for _, own in syntax.decorators(node))
+        names = _bound(node) | {own[:-9] for own in decorators if re.match(r"\w+\.register$", own)}
+        self.binds, self.members = (set[str](), names) if owner else (names, set[str]())
+
+    @cached_property
+    def text(self) -> str:
+        """It is the same for any comments, docstrings and layout."""
+        return text_of(self.node)
+
+    @cached_property
+    def nodes(self) -> list[ast.AST]:
+        """Every node of it."""
+        return [*ast.walk(self.node)]
+
+    @cached_property
+    def risks(self) -> set[str]:
+        """The risks that its code shows."""
+        return risks_in(self.node)
+
+    @cached_property
+    def alters(self) -> set[str]:
+        """The names whose values it alters."""
+        return {name for own in self.nodes for name in altered_by(own)}
+
+    @cached_property
+    def uses(self) -> set[str]:
+        """The globals that it mentions and, after a dot, what it may take from other modules."""
+        uses = {node.id for node in self.nodes if isinstance(node, ast.Name)}
+        if isinstance(node := self.node, Function):
+            uses -= syntax.locals_of(node).keys() - names_in(node.args, *node.decorator_list)
+        modules = self._modules.union(*(_bound(n) for n in self.nodes if isinstance(n, Import)))
         # A module or a member that is looked up by a text may be any.
-        looks_up = not self.uses.isdisjoint(_LOOKING_UP)
+        looks_up = not uses.isdisjoint(_LOOKING_UP)
         for part in self.nodes:
-            match part:
-                case ast.Attribute(owner, name) if looks_up or names_in(owner) & modules:
-                    self.uses.add(f".{name}")
-                case ast.Constant(str(name)) if looks_up and name.isidentifier():
-                    self.uses.add(name)
-                case ast.ImportFrom(names=aliases):
-                    self.uses |= {f".{alias.name}" for alias in aliases}
+            if isinstance(part, ast.Attribute):
+                uses |= {f".{part.attr}"} if looks_up or _root(part) in modules else set()
+            elif isinstance(part, ast.ImportFrom) and part is not self.node:
+                uses |= {f".{alias.name}" for alias in part.names}
+            elif looks_up and isinstance(part, ast.Constant) and str(part.value).isidentifier():
+                uses |= {str(part.value), f".{part.value!s}"}
+        return uses | {self.owner} - {""}
+
+    @cached_property
+    def hinted(self) -> set[str]:
+        """The names that only a function's annotations mention, if no decorator may read those."""
+        if not isinstance(self.node, Function) or syntax.own_decorators(self.node):
+            return set()
+        hints = (getattr(n, "annotation", None) or getattr(n, "returns", None) for n in self.nodes)
+        inside = {node for hint in hints if hint for node in ast.walk(hint)}
+        names = [node for node in self.nodes if isinstance(node, ast.Name)]
+        is_run = any(isinstance(node, ast.Call) for node in inside)
+        others = {node.id for node in names if is_run or node not in inside} | {self.owner}
+        return {node.id for node in names} - others
+
+    @cached_property
+    def attributes(self) -> dict[str, bool]:
+        """The attributes that it mentions, and whether each may be any other object's."""
+        node, attributes = self.node, dict[str, bool]()
+        if self.owner:
+            outside = [node.args, *node.decorator_list] if isinstance(node, Function) else [node]
+            attributes = dict.fromkeys(names_in(*outside), False)
+        for part in self.nodes:
+            if isinstance(part, ast.Attribute):
+                holder = part.value.func if isinstance(part.value, ast.Call) else part.value
+                is_own = self.owner and getattr(holder, "id", "") in ("self", "cls", "super")
+                attributes[part.attr] = attributes.get(part.attr) or not is_own
+        return attributes | {use[1:]: True for use in self.uses if use[0] == "."}
+
+    @property
+    def is_implicit(self) -> bool:
+        """Whether it is a member that may bear on an instance with no code that names it."""
+        is_special = any(name.startswith("__") and name.endswith("__") for name in self.members)
+        return is_special or not isinstance(self.node, Function)
 
 
 class Units:
     """The units of some of a program's files. An import has one for each name."""
 
     def __init__(self, program: Program, files: Sequence[str]) -> None:
-        self.every = [unit for file in files for unit in _units(file, program.tree(file))]
+        self.program, self.tops = program, program.tops()
+        self.every = [unit for file in files for unit in _units(file, program.tree(file), self.tops)]
+        self._files = {program.module(file): file for file in files if file in program.files}
         self._binding = defaultdict[str, list[Unit]](list)
+        self._named = defaultdict[str, list[Unit]](list)
+        self._members = defaultdict[tuple[str, str], list[Unit]](list)
         for unit in self.every:
-            for name in () if unit.is_script else unit.binds or [""]:
+            for name in () if unit.is_script or unit.owner else unit.binds or [""]:
                 self._binding[name].append(unit)
-        self._altering = {unit: self._altered(unit) for unit in self._binding[""]}
+            for name in unit.members:
+                self._named[name].append(unit)
+            self._members[unit.file, unit.owner].append(unit)
+        self._used, self._altered = cache(self._used_by), cache(self._altered_by)
+        self._bases = cache(self._bases_of)
 
     def binding(self, file: str, name: str) -> list[Unit]:
         """Return the units that bind a name in a file."""
-        return [unit for unit in self._binding[name] if unit.file == file]
+        return [unit for unit in self._binding.get(name, ()) if unit.file == file]
 
-    def missing_from(self, other: "Units") -> list[Unit]:
-        """Return the units that another version lacks."""
-        kept = {(unit.file, unit.text) for unit in other.every}
-        return [unit for unit in self.every if (unit.file, unit.text) not in kept]
+    def defining(self, file: str, name: str) -> list[Unit]:
+        """Return the units that bind a name, in the file that it is imported from if it is."""
+        units = self.binding(file, name)
+        for _ in self._files:
+            units = [own for unit in units for own in self.imported(unit) or [unit]]
+        return units
+
+    def imported(self, unit: Unit) -> list[Unit]:
+        """Return what an import takes from these files. Any other of the program's may hand on."""
+        if not isinstance(unit.node, ast.ImportFrom):
+            return []
+        module, _, name = self.origin(unit).rpartition(".")
+        if file := self._files.get(module):
+            return [own for own in self.binding(file, name) if own is not unit]
+        return self._elsewhere(unit.file, name) if module.partition(".")[0] in self.tops else []
+
+    def origin(self, unit: Unit) -> str:
+        """Return the full name of what an import takes."""
+        match unit.node:
+            case ast.ImportFrom(module, [alias], level):
+                package = self.program.module(unit.file).split(".")
+                package += ["__init__"] if unit.file.endswith("__init__.py") else []
+                start = package[:-level] if level else []
+                return ".".join(filter(None, [*start, module, alias.name]))
+            case ast.Import([alias]):
+                return alias.name
+        return ""
+
+    def members(self, unit: Unit) -> list[Unit]:
+        """Return the members of a class."""
+        return self._members.get((unit.file, unit.name), []) if unit.name else []
+
+    def bases(self, unit: Unit) -> list[Unit]:
+        """Return the classes of these files that a class comes from directly."""
+        return self._bases(unit)
+
+    def _bases_of(self, unit: Unit) -> list[Unit]:
+        named = [ast.unparse(own).partition("[")[0] for own in getattr(unit.node, "bases", ())]
+        found = (
+            self._elsewhere(unit.file, name.rpartition(".")[2])
+            if "." in name
+            else self.defining(unit.file, name)
+            for name in named
+        )
+        return [base for own in found for base in own if base.classes and base is not unit]
 
     def listed_in_all(self, file: str) -> set[str]:
         """Return the names in a file's `__all__`."""
@@ -78,89 +189,79 @@ class Units:
             return name in listed
         return not name.startswith("_") and not re.match(r"_[^_]", PurePosixPath(file).name)
 
-    def used_by(self, file: str, name: str) -> list[Unit]:
-        """Return a name's units and all that they use. An import is followed by name alone."""
-        return _closure(self.binding(file, name), self._used)
-
-    def users_of(self, units: Sequence[Unit]) -> list[Unit]:
-        """Return some units, and all that use them."""
-        used = {unit: set(self._used(unit)) for unit in self.every}
-        return _closure(units, lambda unit: (user for user in used if unit in used[user]))
-
-    def needed(self, file: str, name: str) -> list[Unit]:
-        """Return the units that a name uses, and the statements that may alter them at import."""
-        units = self.used_by(file, name)
+    def needed(self, roots: Sequence[Unit], stops: Collection[Unit] = ()) -> list[Unit]:
+        """Return what some units use, and the statements that may alter that at import."""
+        units = self.used(roots, stops)
+        loose = [unit for file in {own.file for own in roots} for unit in self.binding(file, "")]
         while more := [
             unit
-            for unit in self.binding(file, "")
+            for unit in loose
             if unit not in units
-            and ((altered := self._altering[unit]) is None or not altered.isdisjoint(units))
+            and ((altered := self._altered(unit)) is None or not altered.isdisjoint(units))
         ]:
-            units = _closure([*units, *more], self._used)
+            units = self.used(roots := [*roots, *more], stops)
         return units
 
-    def _used(self, unit: Unit) -> Iterator[Unit]:
-        for used in sorted(unit.uses):
-            others = (own for own in self._binding[used.removeprefix(".")] if not own.is_import)
-            yield from self.binding(unit.file, used) or (o for o in others if o.file != unit.file)
+    def used(self, roots: Sequence[Unit], stops: Collection[Unit] = ()) -> list[Unit]:
+        """Return some units and all that they use, the nearest first, but not what `stops` use.
 
-    def _altered(self, unit: Unit) -> set[Unit] | None:
+        With any `stops`, only what may run is followed, and a class among them gives no member that
+        is not named.
+        """
+        seen, attributes, classes = dict.fromkeys(roots), set[str](), set[tuple[str, str]]()
+        for unit in (waiting := [*seen]):
+            is_stop, following = unit in stops and unit not in roots, list[Unit]()
+            if isinstance(unit.node, ast.ClassDef) and not unit.owner:
+                classes.add((unit.file, unit.name))
+                for member in self.members(unit):
+                    is_due = member.is_implicit and not is_stop
+                    following += [member] if is_due or member.members & attributes else []
+                following += self.bases(unit)
+            if not is_stop:
+                following += self._used(unit, bool(stops))
+                for name, is_anyones in unit.attributes.items():
+                    attributes.add(name)
+                    following += [
+                        member
+                        for member in self._named.get(name, ())
+                        if (member.file, member.owner) in classes
+                        or (is_anyones and name not in _COMMON)
+                        or (syntax.is_private(name) and self._descends(member, unit))
+                    ]
+            new = dict.fromkeys(own for own in following if own not in seen)
+            waiting += new
+            seen |= new
+        return waiting
+
+    def _used_by(self, unit: Unit, if_run: bool) -> list[Unit]:
+        used = self.imported(unit)
+        is_starred = any(own.is_import for own in self.binding(unit.file, ""))
+        for name in sorted(unit.uses - unit.hinted if if_run else unit.uses):
+            used += (here := self.binding(unit.file, name))
+            if not here and (name[0] == "." or is_starred):
+                used += self._elsewhere(unit.file, name.removeprefix("."))
+        return used
+
+    def _descends(self, member: Unit, other: Unit) -> bool:
+        """Say whether one member's class comes from another's."""
+        for head in (classes := self.binding(member.file, member.owner)):
+            classes += [base for base in self._bases(head) if base not in classes]
+        return any((head.file, head.name) == (other.file, other.owner) for head in classes)
+
+    def _elsewhere(self, file: str, name: str) -> list[Unit]:
+        return [own for own in self._binding.get(name, ()) if not own.is_import and own.file != file]
+
+    def _altered_by(self, unit: Unit) -> set[Unit] | None:
         """Return what a statement that binds no name can alter, or None if that may be anything."""
         if not isinstance(unit.node, ast.Expr | ast.Assign | ast.AugAssign):
             return None
-        nodes = nodes_in(used := _closure([unit], self._used))
+        nodes = nodes_in(used := self.used([unit]))
         is_dynamic = any(getattr(node, "id", "") in _DYNAMIC for node in nodes)
         if is_dynamic or any(isinstance(node, Import | ast.Global) for node in nodes):
             return None
         called = {node.func for node in nodes if isinstance(node, ast.Call)}
         handled = {node.id for node in nodes if isinstance(node, ast.Name) and node not in called}
         return {own for own in used if not isinstance(own.node, Function) or own.binds & handled}
-
-
-def importers(
-    original: Program, candidate: Program, files: Sequence[str], *, named: bool
-) -> list[str]:
-    """Return `files`, and the others that import a changed name which gets no verdict of its own.
-
-    When only `named` functions get one, that is any name which a change reaches, however far.
-    """
-    after, surveyed = Units(candidate, files), [*files]
-    while True:
-        before = Units(original, surveyed)
-        changed = [unit for unit in before.missing_from(after) if unit.file in files]
-        names = {
-            (original.module(unit.file).rpartition(".")[2], name)
-            for unit in (before.users_of(changed) if named else changed)
-            for name in unit.binds
-            if named or name[0] == "_" or not unit.definitions or not after.binding(unit.file, name)
-        }
-        others = (f for f in original.files if f in candidate.files and f not in surveyed)
-        more = [f for f in others if names and is_examined(f) and names & {*_imports(original, f)}]
-        surveyed += more
-        if not (more and named):
-            return surveyed
-
-
-def _imports(program: Program, file: str) -> Iterator[tuple[str, str]]:
-    """Yield each name that a file takes from a module, after the last part of that one's name."""
-    with contextlib.suppress(InputError):
-        for node in ast.walk(program.tree(file)):
-            match node:
-                case ast.ImportFrom(module, names):
-                    source = (module or PurePosixPath(file).parent.name).rpartition(".")[2]
-                    yield from ((source, alias.name) for alias in names)
-                case ast.Attribute(ast.Name(source) | ast.Attribute(attr=source), name):
-                    yield source, name
-
-
-def _closure(items: Iterable[Unit], following: Callable[[Unit], Iterable[Unit]]) -> list[Unit]:
-    """Return some items and all that follow from them, each once, the nearest first."""
-    seen = dict.fromkeys(items)
-    for item in (waiting := [*seen]):
-        new = dict.fromkeys(own for own in following(item) if own not in seen)
-        waiting += new
-        seen |= new
-    return waiting
 
 
 def nodes_in(units: Iterable[Unit]) -> list[ast.AST]:
@@ -173,14 +274,37 @@ def risks_of(units: Iterable[Unit]) -> set[str]:
     return {risk for unit in units for risk in unit.risks}
 
 
-def _units(file: str, tree: ast.Module) -> Iterator[Unit]:
-    imported = {name for node in tree.body if isinstance(node, Import) for name in _bound(node)}
-    for node in tree.body:
+def _units(file: str, tree: ast.Module, tops: set[str]) -> Iterator[Unit]:
+    body, modules = [*_running(tree.body)], set[str]()
+    for node in (own for own in body if isinstance(own, Import)):
+        sources = [node.module or ""] if isinstance(node, ast.ImportFrom) else []
+        sources += [alias.name for alias in node.names if not sources]
+        if getattr(node, "level", 0) or tops & {name.partition(".")[0] for name in sources}:
+            modules |= _bound(node)
+    for node in body:
         if isinstance(node, Import):
-            for alias in node.names:
-                yield Unit(file, syntax.but(node, names=[alias]), imported)
-        elif not syntax.is_docstring(node):
-            yield Unit(file, node, imported)
+            yield from (Unit(file, syntax.but(node, names=[own]), modules) for own in node.names)
+        elif isinstance(node, ast.ClassDef):
+            yield Unit(file, syntax.but(node, body=[], end_lineno=node.lineno), modules)
+            yield from (Unit(file, own, modules, node.name) for own in _running(node.body))
+        else:
+            yield Unit(file, node, modules)
+
+
+def _running(body: Sequence[ast.stmt]) -> Iterator[ast.stmt]:
+    """Yield the statements that do something, and are not only for a type checker."""
+    for node in body:
+        marks = {ast.unparse(own).rpartition(".")[2] for own, _ in syntax.decorators(node)}
+        if isinstance(node, ast.If) and re.match(r"(\w+\.)?TYPE_CHECKING$", ast.unparse(node.test)):
+            yield from _running(node.orelse)
+        elif not (syntax.is_docstring(node) or isinstance(node, ast.Pass) or "overload" in marks):
+            yield node
+
+
+def _root(node: ast.expr) -> str:
+    while isinstance(node, ast.Attribute):
+        node = node.value
+    return getattr(node, "id", "")
 
 
 def _bound(node: ast.AST) -> set[str]:
@@ -194,12 +318,3 @@ def _bound(node: ast.AST) -> set[str]:
     if isinstance(node, ast.For | ast.While | ast.With | ast.Expr | ast.comprehension):
         return set()
     return {name for child in ast.iter_child_nodes(node) for name in _bound(child)}
-
-
-def _text(node: object) -> str:
-    if isinstance(node, list):
-        return f"[{','.join(_text(own) for own in node if not syntax.is_docstring(own))}]"
-    if isinstance(node, ast.AST):
-        fields = (_text(value) for name, value in ast.iter_fields(node) if name != "kind")
-        return f"{type(node).__name__}({','.join(fields)})"
-    return hex(node) if type(node) is int else repr(node)

@@ -19,40 +19,55 @@ from pathlib import Path
 from typing import Any
 
 from trueplumb.phrases import listed, shortened
+from trueplumb.refactor.records import Doubt
 from trueplumb.refactor.source import syntax
+from trueplumb.refactor.source.change import Change
 from trueplumb.refactor.source.marks import Place
-from trueplumb.refactor.source.survey import changed_names
-from trueplumb.refactor.source.syntax import Definition, Function, is_docstring, lines_of, names_in
-from trueplumb.refactor.source.units import Unit, nodes_in
+from trueplumb.refactor.source.normal import text_of, type_text
+from trueplumb.refactor.source.survey import Target
+from trueplumb.refactor.source.syntax import Definition, Function, lines_of, names_in
+from trueplumb.refactor.source.units import Unit, Units, nodes_in
 
 _Nodes = Sequence[ast.AST]
 _Numbers = dict[str, list[float]]
 # A rewrite often trades these for one another, as when a count starts elsewhere.
 _OFFSETS = {0, 1, 2}
+_DEEPEST = 12
 # The keywords of these only shape a result, and a rewrite often does their work by hand.
 _PLAIN_CALLS = {"sorted", "sort", "min", "max", "sum", "enumerate", "zip", "dict", "round", "int"}
 _PLAIN_CALLS |= {"split", "rsplit", "splitlines", "format", "replace", "groupby", "timedelta"}
 _PLAIN_KEYWORDS = ("key", "sep", "end")
+# The probes try all that these decorators do.
+_EXAMINED = re.compile(
+    r"(pydantic\.)?((field_|model_|root_)?validator|(field|model)_serializer|computed_field)\b"
+)
 # Where a keyword's default is looked up, by the name of what is called.
 _USUAL = (builtins, str, bytes, Path, datetime, dataclasses, json, os, re, shutil, subprocess)
 
 
-def touched(ours: Sequence[Unit], theirs: Sequence[Unit], tops: Collection[str]) -> Iterator[str]:
-    """Say what such changes there are. `tops` are the program's own packages."""
-    changed, old, new = changed_names(ours, theirs), nodes_in(ours), nodes_in(theirs)
-    yield from _touched_decorators(old, new, changed)
+def touched(change: Change, target: Target) -> Iterator[Doubt]:
+    """Say what such changes there are in the code that a target answers for."""
+    scopes, changed = change.scope(target), change.changed(target)
+    names, (old, new) = change.names(target), map(nodes_in, changed)
+    yield from _touched_decorators(*map(nodes_in, scopes), names)
     # A library's base class reads the body of its heirs, as a model's or a table's fields.
-    libraries = {name for u in (*ours, *theirs) if _is_library(u, tops) for name in u.binds}
-    kept = _fields(theirs, libraries)
-    for name, nodes in _fields(ours, libraries).items():
-        same = [*map(ast.dump, nodes)] == [*map(ast.dump, kept.get(name, nodes))]
-        if not same or names_in(*nodes) & changed:
-            yield f"the fields of {name} changed, and what a library makes of them was not compared"
-    yield from islice(_swapped_numbers(_numbers(old), _numbers(new)), 1)
-    yield from _lost_keywords(old, new)
+    ours, theirs = map(_fields, (change.survey.units, change.units), scopes)
+    for name, units in ours.items():
+        is_same = [*map(_declared, units)] == [*map(_declared, theirs.get(name, units))]
+        if not is_same or any(unit.uses & names for unit in units):
+            text = (
+                f"the fields of {name} changed, and what a library makes of them was not compared"
+            )
+            yield Doubt(cause="fields", text=text)
+    kept = {number for own in _numbers(nodes_in(scopes[1])).values() for number in own}
+    were = {number for own in _numbers(nodes_in(scopes[0])).values() for number in own}
+    for text in islice(_swapped_numbers(_numbers(old), _numbers(new), were, kept), 1):
+        yield Doubt(cause="number", text=text)
+    own = {unit.name for unit in change.survey.units.every}
+    yield from (Doubt(cause="keyword", text=text) for text in _lost_keywords(old, new, own))
 
 
-def _touched_decorators(ours: _Nodes, theirs: _Nodes, changed: set[str]) -> Iterator[str]:
+def _touched_decorators(ours: _Nodes, theirs: _Nodes, changed: set[str]) -> Iterator[Doubt]:
     """A decorator may register a function, or wrap it for a case that no call brings about."""
     (old, hints), (new, kept) = _decorations(ours), _decorations(theirs)
     texts = {text for _, text, _ in (old - new) + (new - old)}
@@ -60,12 +75,14 @@ def _touched_decorators(ours: _Nodes, theirs: _Nodes, changed: set[str]) -> Iter
     texts |= {text for key, (text, hint) in hints.items() if kept.get(key, ("", hint))[1] != hint}
     if texts:
         shown = listed((shortened(text, 70) for text in sorted(texts)), most=2)
-        yield f"the change touches {shown}, and no call shows all that a decorator does"
+        text = f"the change touches {shown}, and no call shows all that a decorator does"
+        yield Doubt(cause="decorator", text=text)
 
 
-def _swapped_numbers(old: _Numbers, new: _Numbers) -> Iterator[str]:
+def _swapped_numbers(
+    old: _Numbers, new: _Numbers, was: set[float], left: set[float]
+) -> Iterator[str]:
     """A number that takes another's place is a change, even if no input came near either."""
-    was, left = ({number for own in side.values() for number in own} for side in (old, new))
     for shape, numbers in old.items():
         others = new.get(shape, [])
         for a, b in zip(numbers, others, strict=True) if len(numbers) == len(others) else ():
@@ -73,29 +90,30 @@ def _swapped_numbers(old: _Numbers, new: _Numbers) -> Iterator[str]:
                 yield f"{a:,} became {b:,}, and no probe showed what that does"
 
 
-def _lost_keywords(ours: _Nodes, theirs: _Nodes) -> Iterator[str]:
+def _lost_keywords(ours: _Nodes, theirs: _Nodes, own: set[str]) -> Iterator[str]:
     """A keyword that a library's function no longer gets may matter on another machine or day."""
-    passed = _PLAIN_CALLS | {node.name for node in ours if isinstance(node, Definition)}
+    passed = _PLAIN_CALLS | own
     old, new = Counter(_calls(ours)), Counter(_calls(theirs))
     for (callee, count, keywords), other in product(old - new, new - old):
         kept = dict(other[2]).keys()
         is_alike = (callee, count) == other[:2] and callee not in passed and None not in kept
         for word, value in keywords if is_alike and kept < dict(keywords).keys() else ():
-            if word and word not in kept and not _is_idle(callee, word, value):
-                lost = shortened(f"{word}={value}", 50)
+            if word not in kept and not (word and _is_idle(callee, word, value)):
+                lost = shortened(f"{word}={value}" if word else f"**{value}", 50)
                 yield f"{callee} no longer gets {lost}, and no probe showed what that does"
 
 
 def touched_parameters(
-    units: Sequence[Unit], name: str, unfilled: Collection[str], places: Sequence[Place]
-) -> Iterator[str]:
-    """A changed place of `name` that may read a parameter which no probe fills ran on nothing."""
-    for unit, node in ((u, d) for u in units for d in u.definitions if d.name == name):
-        lines = lines_of(unit.file, node)
-        inside = [place for place in places if (place.file, place.line) in lines]
-        read = {w for p in inside for w in (*p.names, *re.findall(r"attr='(\w+)'", p.key[-1]))}
-        for parameter in (own for own in sorted(unfilled) if read & _fed_by(node, own)):
-            yield f"the change reads the parameter {parameter}, which no probe fills"
+    units: Sequence[Unit], unfilled: Collection[str], places: Sequence[Place]
+) -> Iterator[Doubt]:
+    """A changed place that may read a parameter which no probe fills ran on nothing."""
+    for unit in units:
+        lines = lines_of(unit.file, unit.node)
+        inside = (place for place in places if (place.file, place.line) in lines)
+        read = {name for place in inside for name in place.names}
+        for name in (own for own in sorted(unfilled) if read & _fed_by(unit.node, own)):
+            text = f"the change reads the parameter {name}, which no probe fills"
+            yield Doubt(cause="parameter", text=text)
 
 
 def _calls(nodes: _Nodes) -> Iterator[tuple[str, int, tuple[tuple[str | None, str], ...]]]:
@@ -118,6 +136,11 @@ def _is_idle(callee: str, word: str, value: str) -> bool:
     return False
 
 
+def _unexamined(node: Definition) -> list[ast.expr]:
+    every = syntax.own_decorators(node)
+    return [own for own in every if not _EXAMINED.match(ast.unparse(own))]
+
+
 def _decorations(nodes: _Nodes) -> tuple[Counter[Any], dict[tuple[str, str], tuple[str, str]]]:
     """Count each public name with its decorators, in their order, and the names that they mention.
 
@@ -125,36 +148,46 @@ def _decorations(nodes: _Nodes) -> tuple[Counter[Any], dict[tuple[str, str], tup
     """
     counts, hints = Counter[Any](), {}
     for node in nodes:
-        if isinstance(node, Definition) and (decorators := syntax.own_decorators(node)):
+        if isinstance(node, Definition) and (decorators := _unexamined(node)):
             texts = [f"@{ast.unparse(own)}" for own in decorators]
             public = "" if node.name[0] == "_" else node.name
             counts[public, " ".join(texts), frozenset(names_in(*decorators))] += 1
             for arg in ast.walk(node.args) if isinstance(node, Function) else ():
                 if isinstance(arg, ast.arg) and arg.annotation:
-                    hints[node.name, arg.arg] = texts[0], ast.unparse(arg.annotation).lower()
+                    hints[node.name, arg.arg] = texts[0], type_text(arg.annotation)
     return counts, hints
 
 
-def _is_library(unit: Unit, tops: Collection[str]) -> bool:
+def _fields(units: Units, scope: Sequence[Unit]) -> dict[str, list[Unit]]:
+    """Return the head and the fields of each class in a scope that comes from a library's."""
+    heads = (unit for unit in scope if unit.classes and unit.name and _is_heir(units, unit))
+    return {
+        head.name: [head, *(m for m in units.members(head) if not isinstance(m.node, Function))]
+        for head in heads
+    }
+
+
+def _is_heir(units: Units, unit: Unit, depth: int = 0) -> bool:
+    """Say whether a class, or what makes its base, comes from a library that probes do not know."""
     match unit.node:
-        case ast.Import([ast.alias(module)]) | ast.ImportFrom(str(module), level=0):
-            return module.partition(".")[0] not in (*tops, *sys.stdlib_module_names)
-    return False
+        case ast.Import() | ast.ImportFrom():
+            known = (*units.tops, *sys.stdlib_module_names, "pydantic", "typing_extensions")
+            if units.origin(unit).partition(".")[0] not in known:
+                return True
+            sources = units.imported(unit)
+        case ast.ClassDef(_, bases, words):
+            sources = [own for n in names_in(*bases, *words) for own in units.binding(unit.file, n)]
+        case ast.Assign(value=ast.Call(maker)):
+            sources = [own for name in names_in(maker) for own in units.binding(unit.file, name)]
+        case _:
+            sources = []
+    return depth < _DEEPEST and any(_is_heir(units, own, depth + 1) for own in sources)
 
 
-def _fields(units: Sequence[Unit], libraries: Collection[str]) -> dict[str, list[ast.AST]]:
-    """Return the bases and the body, but for methods, of each class that comes from a library's."""
-    heirs, fields, count = set(libraries), dict[str, list[ast.AST]](), 0
-    while count != (count := len(heirs)):
-        for unit in units:
-            match unit.node:
-                case ast.ClassDef(name, bases, words, body) if names_in(*bases, *words) & heirs:
-                    declared = (s for s in body if not (isinstance(s, Function) or is_docstring(s)))
-                    fields[name] = [*bases, *words, *declared]
-                    heirs.add(name)
-                case ast.Assign(value=ast.Call(maker)) if names_in(maker) & heirs:
-                    heirs |= unit.binds
-    return fields
+def _declared(unit: Unit) -> str:
+    if isinstance(node := unit.node, ast.AnnAssign):
+        return f"{text_of([node.target])} {type_text(node.annotation)} {text_of(node.value)}"
+    return unit.text
 
 
 def _numbers(nodes: _Nodes) -> _Numbers:
@@ -171,7 +204,7 @@ def _numbers(nodes: _Nodes) -> _Numbers:
     return numbers
 
 
-def _fed_by(node: Definition, name: str) -> set[str]:
+def _fed_by(node: ast.stmt, name: str) -> set[str]:
     """Return the names and attributes that may be given something of a variable."""
     fed, count = {name}, 0
     while count != (count := len(fed)):

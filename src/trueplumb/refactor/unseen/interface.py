@@ -7,10 +7,13 @@ from typing import Any
 
 from trueplumb.phrases import listed, shortened
 from trueplumb.refactor.inputs.literals import call_of
-from trueplumb.refactor.records import Pin
+from trueplumb.refactor.records import Doubt, Pin
 from trueplumb.refactor.sandbox.lab import Steps, length
 from trueplumb.refactor.search.setup import Side
-from trueplumb.refactor.source.survey import Change, Survey, Target
+from trueplumb.refactor.source.change import Change
+from trueplumb.refactor.source.counterparts import is_version
+from trueplumb.refactor.source.survey import Target
+from trueplumb.refactor.unseen.gaps import is_housekeeping, only_imports
 
 # A function or a class, as `guest.reflection` describes it.
 About = Mapping[str, Any]
@@ -32,8 +35,12 @@ def further_probes(name: str, ours: About, theirs: About, pins: Sequence[Steps])
     return probes
 
 
-def changes(name: str, ours: About, theirs: About) -> Iterator[str]:
+def changes(name: str, ours: About, theirs: About) -> Iterator[Doubt]:
     """Say what a caller could write for the original, and not with the same meaning now."""
+    return (Doubt(cause="signature", text=text) for text in _changes(name, ours, theirs))
+
+
+def _changes(name: str, ours: About, theirs: About) -> Iterator[str]:
     for callee, (old, new) in _signatures(name, ours, theirs).items():
         by_name, forms = {own["name"]: own for own in new}, {own["form"] for own in new}
         for at, parameter in enumerate(old):
@@ -54,32 +61,24 @@ def changes(name: str, ours: About, theirs: About) -> Iterator[str]:
 
 
 def unfilled(about: About, pins: Sequence[Steps]) -> set[str]:
-    """Return the optional parameters that cannot be built, and `**kwargs` if no test fills it."""
-    callables = (about, *about.get("members", {}).values())
-    parameters = [own for callee in callables for own in callee.get("parameters", ())]
-    calls = (call_of(step) for steps in pins for step in steps if not step.startswith("see.wait"))
-    others = {own.arg for call in calls for own in call.keywords} - {p["name"] for p in parameters}
-    return {
-        own["name"]
-        for own in parameters
-        if (not others if own["form"] == "keywords" else own["optional"] and _is_foreign(own))
-    }
-
-
-def _is_foreign(parameter: Mapping[str, Any]) -> bool:
-    shape = parameter["shape"]
-    return any(own["is"] == "foreign" for own in (shape, *shape.get("of", ())))
+    """Return `**kwargs`, if no probe fills it. A test's call may, and does not show it."""
+    about = about.get("members", {}).get(about.get("method"), about)
+    parameters = about.get("parameters", ())
+    calls = (call_of(step) for steps in pins for step in steps)
+    given = {own.arg for call in calls for own in call.keywords} - {p["name"] for p in parameters}
+    return {own["name"] for own in parameters if own["form"] == "keywords" and not given}
 
 
 def _signatures(name: str, ours: About, theirs: About) -> dict[str, tuple[Parameters, Parameters]]:
-    """Pair the parameters of a public function, or of a class and of its public methods."""
-    pairs = {name: (ours.get("parameters", []), theirs.get("parameters", []))}
-    for member, method in ours.get("members", {}).items():
-        other = theirs.get("members", {}).get(member, {})
-        is_public = member[0] != "_" or member == "__call__"
-        if is_public and "parameters" in method and "parameters" in other:
-            pairs[f"{name}.{member}"] = method["parameters"], other["parameters"]
-    return {} if name.startswith("_") else pairs
+    """Pair the parameters of a function, of a class, or of the one method that is examined."""
+    if (member := ours.get("method")) not in (None, "__init__", "__new__"):
+        ours, theirs = (own.get("members", {}).get(member, {}) for own in (ours, theirs))
+        # Python passes a special method its arguments by their places.
+        is_special = member.endswith("__") and member != "__call__"
+        if is_special or "parameters" not in ours.keys() & theirs.keys():
+            return {}
+        name = f"{name}.{member}"
+    return {name: (ours.get("parameters", []), theirs.get("parameters", []))}
 
 
 def _by_name(steps: Steps, name: str, callee: str, parameters: Parameters, first: int) -> Steps:
@@ -100,38 +99,53 @@ def _by_name(steps: Steps, name: str, callee: str, parameters: Parameters, first
     return []
 
 
-def changed_values(survey: Survey, change: Change, ours: Side, theirs: Side) -> Iterator[str]:
+def changed_values(change: Change, ours: Side, theirs: Side) -> Iterator[Doubt]:
     """Say which public values differ once each version is imported, or may differ.
 
     What is no plain data, or lies in a module that cannot be imported, compares by its text.
     """
+    survey, same = change.survey, change.same
     for file in () if survey.wanted else survey.files:
         module, different, unknown = survey.original.module(file), [], []
         old, new = (side.imports.get(module, {}).get("values", {}) for side in (ours, theirs))
         units = (unit for unit in survey.units.every if not (unit.is_import or unit.is_script))
         for name in sorted({name for unit in units if unit.file == file for name in unit.binds}):
-            was, now = survey.units.binding(file, name)[0], change.units.binding(file, name)
-            if was.definitions or not now or not survey.units.is_public(file, name):
+            was, now = survey.units.binding(file, name), change.units.defining(file, name)
+            is_aside = was[0].definitions or is_version(was[0]) or is_housekeeping(was[0])
+            is_aside = is_aside or only_imports(was[0])
+            if is_aside or not now or not survey.units.is_public(file, name):
                 continue
             if old.get(name) is None or new.get(name) is None:
-                unknown += [name] if was.text != now[0].text else []
+                unknown += [] if same.keys(was) == same.keys(now) else [name]
             elif old[name] != new[name]:
-                different.append(name)
+                # What is made of the program's version changes with it.
+                used = survey.units.used(was)
+                is_dated = any(map(is_version, used)) and not same.missing(used, change.units.every)
+                different += [] if is_dated else [name]
         if different:
-            yield f"{file}: the value of {listed(different)} changed, which any importer would see."
+            text = (
+                f"{file}: the value of {listed(different)} changed, which any importer would see."
+            )
+            yield Doubt(cause="value", text=text)
         if unknown:
-            yield f"{file}: {listed(unknown)} changed, and its own value was not compared."
+            text = f"{file}: {listed(unknown)} changed, and its own value was not compared."
+            yield Doubt(cause="value", text=text)
 
 
-def lost_traits(target: Target, pins: Sequence[Pin], ours: Side, theirs: Side) -> Iterator[str]:
-    """Say what the rewrite loses of a target, or of a class that its callers may meet through it.
+def lost_traits(
+    change: Change, target: Target, pins: Sequence[Pin], ours: Side, theirs: Side
+) -> Iterator[Doubt]:
+    """Say what the rewrite loses of a class, or of one that a function's callers may meet.
 
-    Those are the public classes that it uses, and any whose instances the pins show.
+    Those are the classes that it uses or whose instances the pins show, if they have no verdict of
+    their own.
     """
     old, new = ours.traits, theirs.traits
     texts = " ".join(text for pin in pins for seen in pin.seen for text in seen.values())
-    met = {target.name, *re.findall(r"(\w+)[(.]", texts)}
+    met = {*re.findall(r"(\w+)[(.]", texts)}
     met |= {name for unit in target.units for name in unit.classes if not name.startswith("_")}
+    judged = {own.name for own in change.survey.targets if own.is_class and not own.is_private}
+    met = (met - judged - {target.name}) | ({target.name} if target.is_class else set())
     for module, classes in old.items():
         for name in sorted(classes.keys() & met):
             # A class may have moved. One that is gone, and was met, shows in what a call does.
@@ -141,4 +155,5 @@ def lost_traits(target: Target, pins: Sequence[Pin], ours: Side, theirs: Side) -
             if lost := [shortened(trait, 100) for trait in classes[name] if trait not in kept]:
                 met.remove(name)
                 whose = "the original" if name == target.name else f"the original's {name}"
-                yield f"only {whose} {' and '.join(lost[:4])}, which a caller may rely on"
+                text = f"only {whose} {' and '.join(lost[:4])}, which a caller may rely on"
+                yield Doubt(cause="trait", text=text)

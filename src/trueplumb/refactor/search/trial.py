@@ -1,0 +1,269 @@
+"""Put a candidate into the lab, probe each target of it, and say what the probes left unseen."""
+
+import ast
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+
+from trueplumb.phrases import shortened
+from trueplumb.refactor.guest.descriptions import agrees
+from trueplumb.refactor.records import (
+    CandidateRecord,
+    Doubt,
+    Drift,
+    Pin,
+    ProbedLine,
+    ProbeRecord,
+    Records,
+)
+from trueplumb.refactor.search.budget import OutOfTimeError
+from trueplumb.refactor.search.drifts import Prober
+from trueplumb.refactor.search.fuzzer import Entry, Fuzzer
+from trueplumb.refactor.search.setup import Setup
+from trueplumb.refactor.source.change import Change
+from trueplumb.refactor.source.program import encoded_like
+from trueplumb.refactor.source.survey import Target
+from trueplumb.refactor.source.syntax import Lines, lines_of
+from trueplumb.refactor.source.units import Unit
+from trueplumb.refactor.unseen import declarations, interface
+from trueplumb.refactor.unseen.gaps import Gaps
+from trueplumb.refactor.unseen.replays import Replays
+
+_OUT_OF_TIME = Doubt(cause="out_of_time", text="the time ran out before its search was finished")
+
+
+class Trial:
+    """A candidate's `change`, in a `folder` of the lab. Its `record` is written once it `enter`s.
+
+    `begun` are the targets that have had a turn, and `searched` those whose search can go on.
+    """
+
+    def __init__(
+        self, setup: Setup, records: Records, record: CandidateRecord, change: Change, folder: str
+    ) -> None:
+        self._setup, self._records, self.change = setup, records, change
+        self._ours, self._theirs = setup.original, setup.side(change, folder)
+        self.record, self._name = record, record.candidate
+        self.begun, self.searched = set[Target](), dict[Target, Fuzzer]()
+        self._replayed: dict[Target, tuple[int, list[Doubt | str]]] = {}
+        record.edits = [*change.edits.values()]
+        self._owners = [
+            {line: t for t in change.edits for line in _lines_in(units(t))}
+            for units in (lambda t: t.own, change.now)
+        ]
+
+    def enter(self) -> None:
+        """Record the candidate, with what no probe of a function can examine."""
+        records, setup, record = self._records, self._setup, self.record
+        if (earlier := records.candidates.get(self._name)) and not earlier.problem:
+            return
+        gaps = Gaps(self.change, setup.experiment.settings.data)
+        values = interface.changed_values(self.change, self._ours, self._theirs)
+        record.gaps, record.notes = [*gaps.doubts, *values, *self._unimported()], gaps.notes
+        record.same = not setup.survey.wanted and any(
+            setup.survey.original.files.get(file) != self.change.program.files.get(file)
+            for file in setup.survey.files
+        )
+        records.add(record)
+        for target, edit in self.change.edits.items():
+            if edit.way == "proved" and self._theirs.failure(target.module):
+                probed = ProbeRecord(candidate=self._name, target=target.label)
+                self._unimportable(probed, target.module)
+                records.add(probed)
+
+    def probe(self, earlier: Fuzzer, seconds: float, *, if_sound: bool = False) -> None:
+        """Probe a target, from what the search for its pins kept or else from where it stopped."""
+        target, problem, records = earlier.subject.target, earlier.subject.problem, self._records
+        record, pins = (
+            ProbeRecord(candidate=self._name, target=target.label),
+            records.pins(target.label),
+        )
+        if not self._ours.failure(target.module) and self._theirs.failure(target.module):
+            self._unimportable(record, target.module)
+        elif pins and problem:
+            record.doubts.append(Doubt(cause="unbuildable", text=problem))
+        elif pins:
+            if fuzzer := self.searched.get(target):
+                before = records.probed[self._name, target.label]
+                record = before.model_copy(deep=True)
+                record.doubts = [own for own in before.doubts if own not in self._added(target)]
+                fuzzer.unfinished, kept = 0, []
+            else:
+                fuzzer, kept = Fuzzer(earlier.subject, self._theirs), earlier.kept
+                record.broken = self._broken(fuzzer, pins, seconds)
+            spent, self._replayed[target] = record.seconds, self._replayed.get(target, (-1, []))
+            try:
+                self._search(record, fuzzer, pins, [*kept, *earlier.pinned * bool(kept)], seconds)
+            except OutOfTimeError:
+                if not record.drifts:
+                    record.doubts.append(_OUT_OF_TIME)
+            record.seconds = round(record.seconds + spent, 2)
+            record.lines = [*self._lines(fuzzer, 0), *self._lines(fuzzer, 1)]
+            self.searched[target] = fuzzer
+        if not (if_sound and record.drifts):
+            records.add(record)
+
+    def suspects(self, target: Target, failing: Collection[str]) -> list[Target]:
+        """Return the other functions that drift, which a target's witnesses ran and it does not."""
+        record = self._records.probed.get((self._name, target.label))
+        if record is None or not record.drifts or target.is_class:
+            return []
+        ran = (own for own in self.change.due if own.label in record.ran and own.label in failing)
+        called = {target, *self.change.callees(target)}
+        return [own for own in ran if own not in called and not own.is_class]
+
+    def without(self, targets: Sequence[Target], folder: str) -> "Trial":
+        """Return the trial of a candidate in which some functions are as they were."""
+        change, original = self.change, self._setup.survey.original
+        files, swaps = dict(change.program.files), defaultdict[str, list[tuple[Unit, Unit]]](list)
+        for target in targets:
+            for old, new in zip(target.own, change.roots[target], strict=False):
+                swaps[new.file] += [(old, new)] if old.name == new.name else []
+        for file, pairs in swaps.items():
+            lines = change.program.source(file).split("\n")
+            for old, new in sorted(pairs, key=lambda pair: -pair[1].node.lineno):
+                first = min(n.lineno for n in (new.node, *getattr(new.node, "decorator_list", ())))
+                indent = lines[first - 1][: new.node.col_offset]
+                text = ast.unparse(
+                    ast.ClassDef("_", [], [], [old.node], []) if indent else old.node
+                )
+                written = [indent + line[4:] for line in text.split("\n")[1:]] if indent else [text]
+                lines[first - 1 : new.node.end_lineno] = written
+            files[file] = encoded_like(files[file], "\n".join(lines))
+        alone = Change(self._setup.survey, original.with_files(files))
+        alone.targets = {own: alone.needed(own) for own in self.change.targets}
+        return Trial(self._setup, self._records, self.record.model_copy(), alone, folder)
+
+    def _search(
+        self,
+        record: ProbeRecord,
+        fuzzer: Fuzzer,
+        pins: list[Pin],
+        kept: Sequence[Entry],
+        seconds: float,
+    ) -> None:
+        target, accepted = fuzzer.subject.target, self._setup.experiment.settings.accepted
+        prober = Prober(record, fuzzer, self._records.pinned[target.label], seconds, accepted)
+        prober.probe([pin.steps for pin in pins], record.broken, kept)
+        if record.drifts:
+            record.ran = self._ran(fuzzer, record.drifts)
+            return
+        # The replays say nothing new until the probes reach more of the change.
+        reached = len(fuzzer.reached.keys() & {p.number for own in fuzzer.changed for p in own})
+        if reached > self._replayed[target][0]:
+            flaky = self._records.pinned[target.label].flaky
+            self._replayed[target] = reached, [*Replays(fuzzer, pins).doubts(flaky, record.flaky)]
+        for doubt in (*self._doubts(fuzzer, pins), *self._replayed[target][1]):
+            record.doubts += [] if doubt in record.doubts else [doubt]
+
+    def _added(self, target: Target) -> list[Doubt | str]:
+        """Return the doubts that a further search may lift. A difference that was seen stays."""
+        seen = self._records.probed[self._name, target.label].drifting
+        return [] if seen else [_OUT_OF_TIME]
+
+    def _broken(self, fuzzer: Fuzzer, pins: Sequence[Pin], seconds: float) -> list[int]:
+        """Return the pins that the candidate fails. Time counts only once it has failed one."""
+        harness, failed, waiting = fuzzer.subject.harness, list[int](), [*range(len(pins))]
+        while waiting and not failed:
+            results = harness.each(
+                self._theirs.plain, [pins[at].steps for at in waiting], 0, seconds
+            )
+            ran = {
+                at: result for at, result in zip(waiting, results, strict=True) if "seen" in result
+            }
+            failed = [at for at, own in ran.items() if not agrees(pins[at].seen, own["seen"])]
+            waiting = waiting[len(ran) :]
+        return failed
+
+    def _ran(self, fuzzer: Fuzzer, drifts: Sequence[Drift]) -> list[str]:
+        """Name the edited functions that some witnesses run, on either version."""
+        reached, marked = set[int](), [side.marked for side in fuzzer.sides]
+        for drift in drifts:
+            results = fuzzer.subject.harness.run(marked, [drift.steps], told=True)
+            reached.update(*(result.get("reached", ()) for result in results))
+        owners = (
+            owners.get((place.file, place.line))
+            for side, owners in zip(fuzzer.sides, self._owners, strict=True)
+            for place in side.marks.places
+            if place.number in reached
+        )
+        return sorted({own.label for own in owners if own})
+
+    def _unimported(self) -> Iterator[Doubt]:
+        """Say which modules fail at import, if no function's verdict does."""
+        original, told = self._setup.survey.original, {own.module for own in self.change.edits}
+        for file in self._setup.survey.files:
+            module = original.module(file)
+            if module not in told and file in self.change.program.files:
+                failure = self._theirs.failure(module)
+                if failure and not (file in original.files and self._ours.failure(module)):
+                    text = f"{self.change.program.name(file)}: importing the rewrite {failure}."
+                    yield Doubt(cause="unimportable", text=text)
+
+    def _unimportable(self, record: ProbeRecord, module: str) -> None:
+        """A module that lacks a library or a file may do well elsewhere, so that is no drift."""
+        lab, side, failure = self._setup.lab, self._theirs, str(self._theirs.failure(module))
+        is_elsewhere = side.imports[module].get("lacking") or self._ours.failure(module)
+        if not is_elsewhere:
+            lab.close()
+            is_elsewhere = "members" in lab.imports(side.program, side.folder, {module})[module]
+        if is_elsewhere:
+            record.doubts.append(
+                Doubt(cause="unimportable", text=f"importing the rewrite {failure}")
+            )
+        else:
+            works, fails = [{"import": "works"}], [{"import": failure}]
+            record.drifts.append(Drift(steps=[], original=works, candidate=fails))
+
+    def _doubts(self, fuzzer: Fuzzer, pins: list[Pin]) -> Iterator[Doubt | str]:
+        """Say what a search with no drift left unseen."""
+        target, steps = fuzzer.subject.target, [pin.steps for pin in pins]
+        old, new = (side.about(target) for side in fuzzer.sides)
+        yield from (Doubt(cause="test", text=text) for text in fuzzer.subject.seeds.doubts)
+        yield from interface.changes(target.name, old, new)
+        unfilled = interface.unfilled(old, steps)
+        for units, places in zip(
+            (target.own, self.change.roots[target]), fuzzer.changed, strict=True
+        ):
+            yield from declarations.touched_parameters(units, unfilled, places)
+        yield from declarations.touched(self.change, target)
+        yield from interface.lost_traits(self.change, target, pins, self._ours, self._theirs)
+        if fuzzer.blocked:
+            text = (
+                f"it tries to {shortened(fuzzer.blocked, 100)}, which cannot succeed in the "
+                "sandbox, and the change may bear on that"
+            )
+            yield Doubt(cause="blocked", text=text)
+
+    def _lines(self, fuzzer: Fuzzer, at: int) -> Iterator[ProbedLine]:
+        """A line is reached if every part of it is. Outside the target, an import may do that.
+
+        Those of another public function are the target's concern only if its probes ran that.
+        """
+        target, side, owners = fuzzer.subject.target, fuzzer.sides[at], self._owners[at]
+        ran = (place for place in side.marks.places if place.number in fuzzer.reached)
+        entered = {owners.get((place.file, place.line)) for place in ran} - {None, target}
+        places = [*fuzzer.changed[at]]
+        for other in entered & {*self.change.due}:
+            lines = {line for line in owners if owners[line] is other}
+            theirs = self._theirs.changed(self._ours, other)[at]  # type: ignore[arg-type]
+            places += [place for place in theirs if (place.file, place.line) in lines]
+        numbers = defaultdict[tuple[str, int], set[int]](set)
+        for place in places:
+            numbers[place.file, place.line].add(place.number)
+        inside = _lines_in(self.change.roots[target] if at else target.own)
+        sources = {file: side.program.source(file).split("\n") for file in dict(numbers.keys())}
+        for (file, line), parts in sorted(numbers.items()):
+            owner, is_inside = owners.get((file, line)), (file, line) in inside
+            yield ProbedLine(
+                version="candidate" if at else "original",
+                file=side.program.name(file),
+                line=line,
+                text=sources[file][line - 1].strip(),
+                reached=parts - fuzzer.reached.keys() <= (set() if is_inside else fuzzer.at_import),
+                owner=owner.label if owner and not is_inside else None,
+                helper=not is_inside,
+            )
+
+
+def _lines_in(units: Sequence[Unit]) -> Lines:
+    return {line for unit in units for line in lines_of(unit.file, unit.node)}

@@ -1,0 +1,294 @@
+"""One spelling for code that Python runs alike. Code with one normal form behaves the same.
+
+Every rule keeps what is evaluated, and the order of it, whatever the values are. So none touches
+arithmetic or a comparison, which a class may define as it likes.
+"""
+
+import ast
+import copy
+import re
+import string
+from collections.abc import Collection, Mapping
+from typing import Any
+
+from trueplumb.refactor.source.syntax import Function, is_docstring, locals_of, names_in
+
+_Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
+_Leaving = ast.Return | ast.Raise | ast.Continue | ast.Break
+# Code that calls one of these may read its variables by their names, as pandas' `query` does.
+_PRYING = re.compile(r"locals|vars|dir|eval|exec|query|_getframe|currentframe|stack|f_locals")
+_NEGATED = {ast.In: ast.NotIn, ast.NotIn: ast.In, ast.Is: ast.IsNot, ast.IsNot: ast.Is}
+_EMPTY = {"list": "[]", "tuple": "()", "dict": "{}"}
+_ALIASES = {"IOError": "OSError", "EnvironmentError": "OSError"}
+
+
+def text_of(node: object) -> str:
+    """Return a text that is the same for any comments, docstrings and layout."""
+    if isinstance(node, list):
+        return f"[{','.join([text_of(own) for own in node if not is_docstring(own)])}]"
+    if isinstance(node, ast.AST):
+        fields = [text_of(getattr(node, name, None)) for name in node._fields if name != "kind"]
+        return f"{type(node).__name__}({','.join(fields)})"
+    return hex(node) if type(node) is int else repr(node)
+
+
+def normal(
+    node: ast.stmt,
+    *,
+    owner: str = "",
+    taken: Collection[str] = (),
+    renamed: Mapping[str, str] | None = None,
+    annotated: bool = False,
+    postponed: bool = False,
+) -> str:
+    """Return the normal form of a statement of a module, or of the class `owner`.
+
+    `taken` are the module's names, which hide Python's own. It stays `annotated` if something may
+    read that. An inner function's annotations are run with the outer, unless they are `postponed`.
+    """
+    node = copy.deepcopy(node)
+    nodes = [*ast.walk(node)]
+    for part in nodes:
+        for field in ("id", "attr", "name"):
+            if renamed and isinstance(name := getattr(part, field, None), str):
+                setattr(part, field, renamed.get(name, name))
+        if isinstance(part, Function) and not annotated:
+            _unannotate(part, part is node or (postponed and not part.decorator_list))
+    words = {getattr(n, "id", None) or getattr(n, "attr", "") for n in nodes}
+    is_open = any(map(_PRYING.fullmatch, words)) or any(
+        isinstance(part, ast.ClassDef) for part in nodes[1:]
+    )
+    if not is_open:
+        bound = {name for part in nodes if _is_scope(part) for name in locals_of(part)}
+        keeps = annotated and not isinstance(node, Function)
+        node = _Respelled({*taken, *bound}, keeps).visit(node)
+        if isinstance(node, Function):
+            _plain_super(node, owner)
+        _number_variables(node, {}, [])
+    return text_of(node)
+
+
+def _is_scope(node: ast.AST) -> bool:
+    return isinstance(node, Function | ast.Lambda | _Comprehension)
+
+
+def _unannotate(function: Function, may: bool) -> None:
+    if may:
+        function.returns = None
+        for arg in ast.walk(function.args):
+            if isinstance(arg, ast.arg):
+                arg.annotation = None
+
+
+def _plain_super(method: Function, owner: str) -> None:
+    if owner and method.args.args and sum(map(_is_scope, ast.walk(method))) == 1:
+        for node in ast.walk(method):
+            match node:
+                case ast.Call(ast.Name("super"), [ast.Name(kind), ast.Name(it)]):
+                    node.args = [] if (kind, it) == (owner, method.args.args[0].arg) else node.args
+
+
+class _Respelled(ast.NodeTransformer):
+    def __init__(self, taken: set[str], keeps_annotations: bool) -> None:
+        self._taken, self._keeps, self._function = taken, keeps_annotations, list[Function]()
+
+    def visit(self, node: ast.AST) -> Any:
+        self._function += [node] if isinstance(node, Function) else []
+        self.generic_visit(node)
+        for field in ("body", "orelse", "finalbody"):
+            if isinstance(block := getattr(node, field, None), list):
+                setattr(node, field, self._block(block))
+        if isinstance(node, Function):
+            self._function.pop()
+            match node.body:
+                case [*rest, ast.Return(None | ast.Constant(None))]:
+                    node.body = rest
+        return self._expression(node) if isinstance(node, ast.expr) else self._statement(node)
+
+    def _expression(self, node: ast.expr) -> ast.expr:
+        match node:
+            case ast.Name(name) if name in _ALIASES and not {name, "OSError"} & self._taken:
+                return ast.Name(_ALIASES[name], node.ctx)
+            case ast.UnaryOp(ast.Not(), ast.Compare(left, [op], rights)) if type(op) in _NEGATED:
+                return ast.Compare(left, [_NEGATED[type(op)]()], rights)
+            case ast.IfExp(test, body, orelse) if opposite := _affirmed(test):
+                return ast.IfExp(opposite, orelse, body)
+            case ast.Call(ast.Name(name), [], []) if name in _EMPTY and name not in self._taken:
+                return ast.parse(_EMPTY[name], mode="eval").body
+            case ast.Call(ast.Name("dict"), [], words) if "dict" not in self._taken:
+                if all(word.arg for word in words):
+                    return ast.Dict([ast.Constant(w.arg) for w in words], [w.value for w in words])
+            case ast.Call(ast.Attribute(ast.Constant(str(template)), "format")):
+                return _formatted(template, node) or node
+            case ast.JoinedStr([] | [ast.Constant()] as parts):
+                return parts[0] if parts else ast.Constant("")
+        return node
+
+    def _statement(self, node: ast.AST) -> ast.AST:
+        match node:
+            case ast.AnnAssign(target, _, value) if not self._keeps:
+                if value:
+                    return ast.Assign([target], value)
+                return ast.AnnAssign(target, ast.Constant(None), None, 1)
+            case ast.Return(None):
+                return ast.Return(ast.Constant(None))
+            case ast.ClassDef(bases=[ast.Name("object")]) if "object" not in self._taken:
+                node.bases = []
+            case ast.With(items, [ast.With(more, body)]):
+                return ast.With([*items, *more], body)
+            case ast.If(test, [ast.If(inner, body, [])], []):
+                return ast.If(_both(test, inner), body, [])
+        return node
+
+    def _block(self, block: list[ast.stmt]) -> list[ast.stmt]:
+        """Put what follows an `if` that leaves under its `else`, and join what can be joined."""
+        rest = list[ast.stmt]()
+        for node in reversed(block):
+            match node, rest:
+                case ast.Pass() | ast.Expr(ast.Constant()), _:
+                    pass
+                case ast.If(test, body, orelse), _:
+                    if _leaves(body):
+                        orelse, rest = self._block([*orelse, *rest]), []
+                    elif _leaves(orelse):
+                        body, rest = self._block([*body, *rest]), []
+                    rest = self._joined(_branch(test, body, orelse), rest)
+                case _:
+                    rest = self._joined(node, rest)
+        return rest
+
+    def _joined(self, node: ast.stmt, rest: list[ast.stmt]) -> list[ast.stmt]:
+        match node, rest:
+            case ast.Assign([ast.Name(name)], value), [ast.Return(ast.Name(returned))]:
+                if name == returned and self._is_only_returned(name):
+                    return [ast.Return(value)]
+        return [node, *rest]
+
+    def _is_only_returned(self, name: str) -> bool:
+        """Say whether no `finally`, handler, inner function or other scope may read a variable."""
+        nodes = [*ast.walk(self._function[-1])][1:]
+        readers = (n for n in nodes if _is_scope(n) or isinstance(n, ast.Try | ast.With))
+        is_shared = any(isinstance(node, ast.Global | ast.Nonlocal) for node in nodes)
+        return not is_shared and name not in names_in(*readers)
+
+
+def _leaves(block: list[ast.stmt]) -> bool:
+    match block:
+        case [*_, ast.If(_, body, orelse)]:
+            return _leaves(body) and _leaves(orelse)
+    return bool(block) and isinstance(block[-1], _Leaving)
+
+
+def _affirmed(test: ast.expr) -> ast.expr | None:
+    """Return the opposite of a test that denies."""
+    match test:
+        case ast.UnaryOp(ast.Not(), operand):
+            return operand
+        case ast.Compare(left, [ast.NotIn() | ast.IsNot() as op], rights):
+            return ast.Compare(left, [_NEGATED[type(op)]()], rights)
+    return None
+
+
+def _both(*tests: ast.expr) -> ast.expr:
+    parts = (
+        own.values if isinstance(own, ast.BoolOp) and isinstance(own.op, ast.And) else [own]
+        for own in tests
+    )
+    return ast.BoolOp(ast.And(), [part for own in parts for part in own])
+
+
+def _branch(test: ast.expr, body: list[ast.stmt], orelse: list[ast.stmt]) -> ast.stmt:
+    if orelse and (opposite := _affirmed(test)):
+        test, body, orelse = opposite, orelse, body
+    match body, orelse:
+        case [ast.Return(ast.expr() as first)], [ast.Return(ast.expr() as second)]:
+            return ast.Return(ast.IfExp(test, first, second))
+        case [ast.Assign([target], first)], [ast.Assign([other], second)]:
+            if text_of(target) == text_of(other):
+                return ast.Assign([target], ast.IfExp(test, first, second))
+    return ast.If(test, body, orelse)
+
+
+def _formatted(template: str, call: ast.Call) -> ast.expr | None:
+    """Return the f-string for a call of `format`, if its arguments are evaluated alike."""
+    given: dict[str | None, ast.expr] = {str(at): arg for at, arg in enumerate(call.args)}
+    given |= {word.arg: word.value for word in call.keywords}
+    parts, used = list[ast.expr](), list[str]()
+    try:
+        pieces = [*string.Formatter().parse(template)]
+    except ValueError:
+        return None
+    for text, field, spec, conversion in pieces:
+        if text:
+            before = parts.pop() if parts and isinstance(parts[-1], ast.Constant) else None
+            parts.append(ast.Constant(getattr(before, "value", "") + text))
+        if field is not None:
+            used.append(field or str(len(used)))
+            if used[-1] not in given or "{" in (spec or ""):
+                return None
+            form = ast.Constant(spec) if spec else None
+            parts.append(ast.FormattedValue(given[used[-1]], ord(conversion or "\0") or -1, form))
+    fields = {field for _, field, *_ in pieces if field is not None}
+    is_mixed = "" in fields and len(fields) > 1
+    is_starred = any(isinstance(arg, ast.Starred) for arg in call.args)
+    # An f-string formats each value before it evaluates the next.
+    is_plain = len(used) == 1 or all(isinstance(v, ast.Name | ast.Constant) for v in given.values())
+    is_alike = {*used} == given.keys() and is_plain and not (is_mixed or is_starred)
+    return ast.JoinedStr(parts) if is_alike and used else None
+
+
+def _number_variables(node: ast.AST, scope: dict[str, str], order: list[str]) -> None:
+    """Name each local variable by its first mention. Parameters and inner functions keep theirs."""
+    if isinstance(node, ast.Name):
+        node.id = _numbered(node.id, scope, order)
+    elif isinstance(node, ast.ExceptHandler) and node.name:
+        node.name = _numbered(node.name, scope, order)
+    elif isinstance(node, ast.Nonlocal):
+        node.names = [_numbered(name, scope, order) for name in node.names]
+    children, inner = [*ast.iter_child_nodes(node)], scope
+    if _is_scope(node):
+        # These are evaluated outside the scope that they are written in.
+        if isinstance(node, _Comprehension):
+            first, children = node.generators[0], [c for c in children if c is not node.generators[0]]
+            outer, children = [first.iter], [first.target, *first.ifs, *children]
+        else:
+            body = node.body if isinstance(node, Function) else [node.body]  # type: ignore[attr-defined]
+            outer, children = [own for own in children if own not in body], body  # type: ignore[assignment]
+        for child in outer:
+            _number_variables(child, scope, order)
+        own = locals_of(node)
+        inner = scope | {name: f"{id(node)} {name}" if own[name] else name for name in own}
+        shared = (part for part in ast.walk(node) if isinstance(part, ast.Global))
+        inner |= {name: name for part in shared for name in part.names}
+    for child in children:
+        _number_variables(child, inner, order)
+
+
+def _numbered(name: str, scope: dict[str, str], order: list[str]) -> str:
+    if (variable := scope.get(name, name)) == name:
+        return name
+    if variable not in order:
+        order.append(variable)
+    return str(order.index(variable))
+
+
+def type_text(hint: ast.expr) -> str:
+    """Return an annotation's text, which is the same for the spellings of one type."""
+    match hint:
+        case ast.Constant(str(text)) if re.fullmatch(r"[\w.]+(\[.*\])?( \| .*)?", text):
+            try:
+                return type_text(ast.parse(text, mode="eval").body)
+            except SyntaxError:
+                return text
+        case ast.BinOp(left, ast.BitOr(), right):
+            return f"{type_text(left)} | {type_text(right)}"
+        case ast.Subscript(generic, inner):
+            name, parts = type_text(generic), inner.elts if isinstance(inner, ast.Tuple) else [inner]
+            texts = [*map(ast.unparse if name == "Literal" else type_text, parts)]
+            if name in ("Optional", "Union"):
+                return " | ".join([*texts, "None"] if name == "Optional" else texts)
+            return f"{name}[{', '.join(texts)}]"
+        case ast.Name(name) | ast.Attribute(ast.Name("typing" | "t" | "abc"), name):
+            is_alias = name in ("List", "Dict", "Set", "FrozenSet", "Tuple", "Type")
+            return name.lower() if is_alias else name
+    return ast.unparse(hint)
