@@ -27,7 +27,7 @@ from trueplumb.refactor import sections, witnesses
 from trueplumb.refactor.plan.experiment import METHOD
 from trueplumb.refactor.records import Records
 from trueplumb.refactor.sandbox.lab import Harness
-from trueplumb.refactor.search.stages import Trial
+from trueplumb.refactor.search.trial import Trial
 
 
 def test_the_dossier_does_what_it_says(refactor, run):
@@ -54,7 +54,7 @@ def test_a_pass_by_an_earlier_method_passes_no_gate(refactor, run, monkeypatch):
 
 
 def test_a_planted_bug_is_caught_just_when_the_pins_file_fails_on_it(refactor):
-    source = "def sign(n: int) -> int:\n    unused = 41\n    return -1 if n < 0 else 1\n"
+    source = "def sign(n: int) -> int:\n    most = 41\n    return -1 if n < 0 else min(1, most)\n"
     result = refactor(source, "def sign(n: int) -> int:\n    return 1 if n >= 0 else -1\n")
     (planted,) = (e["mutants"] for e in entries(bundle_of(), "stage") if e["stage"] == "plant")
     assert [(m["line"], m["now"]) for m in planted if not m["caught"]] == [(2, "42")]
@@ -92,7 +92,7 @@ def test_pins_whose_original_no_longer_imports_do_not_hold_unprobed(run, monkeyp
     for side, code in (("a", FEE), ("b", SOUND)):
         save(side, {"plain.py": code, "needy.py": f"import only_there\n{code}"})
     with monkeypatch.context() as patch:
-        patch.setattr(Trial, "probed", Mock(side_effect=CancelledError("Stopped.")))
+        patch.setattr(Trial, "probe", Mock(side_effect=CancelledError("Stopped.")))
         run("refactor", "a", "b", "--seconds=0.4", "--python=env/bin/python")
     library.unlink()
     needy = by_function(run("resume", "--json").findings)["needy.fee"]
@@ -181,7 +181,8 @@ def test_calls_of_the_tests_are_pinned(refactor):
 @pytest.mark.parametrize(
     ("after", "verdict", "said"),
     [
-        (FEE + "# a comment\n", "INCONCLUSIVE", "nothing was probed"),
+        (FEE, "INCONCLUSIVE", "nothing was probed"),
+        (FEE + "# a comment\n", "HOLDS", "nothing was probed"),
         ("def other(): pass\n", "INCONCLUSIVE", "has no fee"),
         (SOUND + "print(1)\n", "INCONCLUSIVE", "outside any function"),
         ("import not_installed\n" + SOUND, "INCONCLUSIVE", "ModuleNotFoundError"),

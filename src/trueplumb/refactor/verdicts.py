@@ -49,6 +49,8 @@ def _of_records(records: Records, rewrite: str | None) -> Iterator[Finding]:
         yield from _of_candidate(records, name, {} if rewrite else {"candidate": name})
     yield _score([mutant for own in records.planted.values() for mutant in own.mutants], {})
     yield from (_score(own.mutants, {"function": name}) for name, own in records.planted.items())
+    edits = {edit.label for own in records.candidates.values() for edit in own.edits}
+    yield from (_score([], {"function": name}) for name in sorted(edits - records.planted.keys()))
     if survey := records.survey:
         about = typed.SurveyDetails(**dict(survey), isolated=is_isolated(survey.isolation))
         yield Finding(id="survey", n=len(survey.entries), details=about.dump())
@@ -69,7 +71,8 @@ def _of_candidate(records: Records, name: str, scope: dict[str, str]) -> list[Fi
     probed = [evidence.probed[label] for label in evidence.probed]
     probes, drifting = sum(own.probes for own in probed), sum(own.drifting for own in probed)
     details = typed.CandidateDetails(
-        **dict(record) | {"gaps": _texts(record.gaps)},
+        **record.model_dump(include={"candidate", "by", "notes", "problem"}),
+        gaps=_texts(record.gaps),
         causes=_causes(record.gaps),
         drifting=drifting,
         tried=name in records.candidates,
@@ -81,7 +84,7 @@ def _of_candidate(records: Records, name: str, scope: dict[str, str]) -> list[Fi
         scope=scope,
         value=drifting / probes if probes else None,
         n=probes,
-        verdict=worst_of(verdicts, unseen),  # type: ignore[arg-type]
+        verdict=worst_of(verdicts, unseen),
         unseen=tuple(unseen),
         gates=True,
         details=details.dump(),
@@ -195,8 +198,10 @@ class Evidence:
             return direct.but(doubts, observed=[], observed_stray=stray, drifting=0, lacks=[])
         open_ = [caller for caller in rulings if caller not in held]
         missed = [line for line in own if _place(line) not in self._reached]
-        blank = _blank(through=open_ or held, unreached=missed, changed_lines=len(own))
-        blank.reached_lines, blank.lacks = len(own) - len(missed), _keys(unreached=missed)
+        counts = {"changed_lines": len(own), "reached_lines": len(own) - len(missed)}
+        blank = _blank(
+            through=open_ or held, unreached=missed, lacks=_keys(unreached=missed), **counts
+        )
         return _Ruling(blank, 0, ["callers" if rulings else "no_callers"])
 
     def _of_probes(self, label: str) -> _Ruling:
@@ -239,7 +244,9 @@ class Evidence:
             edit_unseen=len(on_edit) >= _TELLING and not any(m.is_noticed for m in on_edit),
             all_raised=probe.probes and not probe.returned and self._may_return(label),
         )
-        problem = records.pinned[label].problem
+        problem, cause = records.pinned[label].problem, records.pinned[label].cause
+        why = [Doubt(cause=cause, text=problem)] if problem and not self.is_earlier else []
+        owners = {line.owner for line in missed if line.owner}
         details = typed.FunctionDetails(
             **probe.model_dump(include={"drifting", "returned", "flaky", "unfinished", "seconds"}),
             pins=len(pins),
@@ -251,17 +258,13 @@ class Evidence:
             caught=sum(mutant.caught for mutant in held_out),
             caught_by_probes=sum(mutant.by_probes for mutant in held_out),
             lacks=[] if is_waived else [problem] if problem else thin,
-            causes=_causes(doubts),
-            owners=sorted({line.owner for line in missed if line.owner in self._held}),  # type: ignore[type-var]
+            causes=_causes([*doubts, *why]),
+            owners=sorted(owners if self.is_earlier else owners & self._held),
             raised=max(raised, key=raised.__getitem__, default=None),
             observed=probe.drifts,
             observed_stray=probe.stray,
             review=probe.review,
         )
-        if self.is_earlier:
-            details.owners = sorted({line.owner for line in missed if line.owner})
-        elif problem:
-            details.causes.append(Doubt(cause=records.pinned[label].cause, text=problem))
         return _Ruling(details, probe.probes, _texts(doubts))
 
     def _may_return(self, label: str) -> bool:
@@ -286,7 +289,8 @@ def _blank(**fields: Any) -> typed.FunctionDetails:
     counts = (
         "drifting returned flaky unfinished pins pins_failed changed_lines reached_lines seconds"
     )
-    return typed.FunctionDetails(**dict.fromkeys(counts.split(), 0) | {"unreached": []} | fields)
+    zeros = dict.fromkeys(counts.split(), 0)
+    return typed.FunctionDetails.model_validate({**zeros, "unreached": [], **fields})
 
 
 def _place(line: ProbedLine) -> tuple[str, str, int]:

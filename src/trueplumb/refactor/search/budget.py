@@ -8,7 +8,7 @@ from contextlib import contextmanager
 # A function's seconds in a run that names none.
 _EACH = 8
 # Starting up takes a few seconds, so no run is cut short before this many.
-LEAST = 6
+LEAST, _SHORT = 6, 1.4
 # A run is cut short this far past its seconds, which leaves time to write its report.
 _GRACE, _REPORT = 1.12, 0.03
 # A function may overrun its share so many times, and by some seconds, before the next has its turn.
@@ -27,6 +27,11 @@ class Budget:
         self._end = self.started + (1 - _REPORT) * (seconds or math.inf)
         self._last = self.started + max(_GRACE * (seconds or math.inf), LEAST)
         self._limit = math.inf
+
+    def begin(self) -> None:
+        """Note that starting up is over. A run too short for that gets its seconds from here."""
+        after = min(time.monotonic() + (self._seconds or 0), self.started + LEAST / _SHORT)
+        self._end = max(self._end, after)
 
     def check(self) -> None:
         """Raise if the work must stop."""

@@ -43,7 +43,8 @@ class Side:
         imports: dict[str, Result],
         against: "tuple[Side, Change] | None" = None,
     ) -> None:
-        self._original, self._change = against or (None, None)
+        self._original: Side | None = against[0] if against else None
+        self._change: Change | None = against[1] if against else None
         self.folder, self.imports, self._files = folder, imports, survey.files
         self.program = self._change.program if self._change else survey.original
         self.units = self._change.targets if self._change else _Own()
@@ -130,7 +131,8 @@ class Reading:
     @cached_property
     def change(self) -> Change | None:
         """What the user's candidate changes."""
-        return self.experiment.rewrite and Change(self.survey, self.experiment.rewrite)
+        rewrite = self.experiment.rewrite
+        return Change(self.survey, rewrite) if rewrite else None
 
     @cached_property
     def fields(self) -> dict[str, list[str]]:
@@ -240,7 +242,7 @@ class Setup:
     def suite(self) -> Suite:
         """What the project's tests show, once they have run on both versions."""
         change = self.change if self._suite.versions else None
-        self._suite.sweep(self.original, change and self.side(change, "candidate"))
+        self._suite.sweep(self.original, self.side(change, "candidate") if change else None)
         return self._suite
 
     @cached_property

@@ -114,6 +114,7 @@ class _Stages:
         # Another method's pins describe a call in other words, so they are made again.
         if records.survey is None or records.survey.method != METHOD:
             records.add(setup.record())
+        self._budget.begin()
 
     def pin(self) -> None:
         """Pin all that a model may rewrite, in a third of the time."""

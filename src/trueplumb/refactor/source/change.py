@@ -166,11 +166,14 @@ class Change:
 
     def _is_inner(self, member: Unit, head: Unit, side: int) -> bool:
         """Say whether an attribute concerns only the code that names it."""
-        if getattr(head.node, "bases", 0) or getattr(head.node, "decorator_list", 0):
-            return False
         names = [name for name in member.members if not name.endswith("__")]
-        is_ours = all(map(is_private, names)) or self._is_new(member, side)
-        return bool(names) and is_ours and not isinstance(member.node, Function)
+        is_hidden, is_new = all(map(is_private, names)), self._is_new(member, side)
+        if not names or isinstance(member.node, Function) or vars(head.node)["decorator_list"]:
+            return False
+        if not vars(head.node)["bases"]:
+            return is_hidden or is_new
+        users = (unit for unit in self.units.every if unit is not member)
+        return is_hidden and is_new and any(names[0] in unit.attributes for unit in users)
 
     def _differs(self, target: Target) -> bool:
         """Say whether other code runs, or the same in another order where that may matter."""

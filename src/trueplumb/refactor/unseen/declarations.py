@@ -49,7 +49,7 @@ def touched(change: Change, target: Target) -> Iterator[Doubt]:
     """Say what such changes there are in the code that a target answers for."""
     scopes, changed = change.scope(target), change.changed(target)
     names, (old, new) = change.names(target), map(nodes_in, changed)
-    yield from _touched_decorators(*map(nodes_in, scopes), names)
+    yield from _touched_decorators(nodes_in(scopes[0]), nodes_in(scopes[1]), names)
     # A library's base class reads the body of its heirs, as a model's or a table's fields.
     ours, theirs = map(_fields, (change.survey.units, change.units), scopes)
     for name, units in ours.items():
