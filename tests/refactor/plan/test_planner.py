@@ -10,7 +10,9 @@ from trueplumb.errors import InputError
 from trueplumb.refactor.instrument import INSTRUMENT
 from trueplumb.refactor.options import RefactorOptions
 from trueplumb.refactor.plan.experiment import Experiment
-from trueplumb.refactor.source.survey import Change, Survey
+from trueplumb.refactor.source.change import Change
+from trueplumb.refactor.source.survey import Survey
+from trueplumb.refactor.unseen.gaps import Gaps
 
 
 def planned(*files, **options):
@@ -61,8 +63,8 @@ def test_a_rewrite_and_its_neighbours_are_named_as_the_user_knows_them(tmp_path,
     monkeypatch.chdir(tmp_path)
     save(".", {"old.py": FEE, "new.py": SOUND + "print(1)\n"})
     own = Experiment(planned("old.py", "new.py"))
-    (gap,) = Change(Survey(own.original, ["old.py"], []), own.rewrite, []).gaps
-    assert gap.startswith("new.py: code outside any function changed, at line 3")
+    (gap,) = Gaps(Change(Survey(own.original, ["old.py"], []), own.rewrite), []).doubts
+    assert gap.text.startswith("new.py: code outside any function changed, at line 3")
     save("b", {"old.py": "import rates\n", "rates.py": "(\n"})
     with pytest.raises(InputError, match=r"^b.rates.py, line 1"):
         planned("old.py", "b/old.py")

@@ -4,9 +4,11 @@ import pytest
 
 from benchmarks.refactor.pairs import DRIFTING, SOUND, report_on, version
 from tests.refactor.parts import by_function
+from trueplumb.refactor.source.change import Change
 from trueplumb.refactor.source.program import Program
-from trueplumb.refactor.source.survey import Change, Survey
+from trueplumb.refactor.source.survey import Survey
 from trueplumb.refactor.unseen.declarations import touched
+from trueplumb.refactor.unseen.gaps import Gaps
 
 pytestmark = pytest.mark.xdist_group("refactor unseen")
 
@@ -83,11 +85,9 @@ def test_a_public_value_is_compared(found):
 
 def read_from_the_text(pair):
     old, new = (Program({"shop.py": version(pair, side).encode()}, ["."]) for side in (1, 2))
-    change = Change(Survey(old, ["shop.py"], []), new, [])
-    said = change.gaps
-    for target, theirs in change.targets.items():
-        said += touched(target.units, theirs, {"shop"})
-    return " ".join(said)
+    change = Change(Survey(old, ["shop.py"], []), new)
+    said = Gaps(change, []).doubts + [own for t in change.due for own in touched(change, t)]
+    return " ".join(doubt.text for doubt in said)
 
 
 @pytest.mark.parametrize(
