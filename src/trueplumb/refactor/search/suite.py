@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 # The tests' share of the run's seconds, those of a run that names none, and the fewest.
 _SHARE, _USUAL, _LEAST = 0.25, 30, 3
 # The share of the tests' time in which files are collected.
-_COLLECTING = 0.4
+_COLLECTING = 0.3
 # How many calls are pinned, beyond those that reach a changed place first, and how many are kept.
 _PINNED, _KEPT, _WRITTEN, _MOST_FILES = 5, 80, 30, 8
 # The seconds that the tests of those pins may take.

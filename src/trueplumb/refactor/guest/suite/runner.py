@@ -129,6 +129,7 @@ class Runner:
 
         def work(left: list[str]) -> Iterator[Job]:
             see, aimed = self._see, {*job["aimed"]}.difference(*(r["marks"] for r in results))
+            enough = max(_ENOUGH * job["seconds"], min(job["seconds"], 1.5))
             sweep = Sweep(job, self._about["modules"], self._functions, see, self._trace)
             self._overlay(job)
             for test, following in zip(left, [*left[1:], None], strict=True):
@@ -136,7 +137,7 @@ class Runner:
                 limit(min(max(job["seconds"] - monotonic() + started, 0) + 1, _LONGEST_TEST))
                 yield (result := sweep.of(self._session, test, following))
                 aimed.difference_update(result["marks"])
-                if monotonic() - started > job["seconds"] * (1 if aimed else _ENOUGH):
+                if monotonic() - started > (job["seconds"] if aimed else enough):
                     yield {"enough": True}
                     return
 

@@ -9,7 +9,7 @@ import re
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from time import monotonic  # The real one, bound before the clock is stopped.
+from time import monotonic, process_time  # The real ones, bound before the clock is stopped.
 from typing import Any
 
 _CONFIGURATIONS = ("pytest.ini", "pyproject.toml", "tox.ini", "setup.cfg", "setup.py", "manage.py")
@@ -31,15 +31,15 @@ _MOST_EXAMPLES, _USAGE_ERROR = 30, 4
 class Session:
     """`items` are the tests by their names, and `broken` says why a file could not be collected.
 
-    It is pytest's plugin. No file is begun after some `seconds`, and those are counted as `left`.
+    It is pytest's plugin. Files are begun for some processor `seconds`, and the rest are `left`.
     `shared` are the seconds that went on fixtures of the whole session.
     """
 
     def __init__(self, root: str, seconds: float = 3_600) -> None:
-        self._root, self._deadline = root, monotonic() + seconds
+        self._root, self._seconds = root, seconds
         self.items: dict[str, Any] = {}
         self.broken: dict[str, str] = {}
-        self.left, self._begun = 0, False
+        self.left, self._begun = 0, 0.0
         self._outcome, self._error = "", ""
         self.shared, self._sharing = 0.0, list[float]()
 
@@ -79,12 +79,12 @@ class Session:
 
         if not isinstance(collector, pytest.Module):
             return None
-        if self._begun and monotonic() > self._deadline:
+        self._begun = self._begun or process_time()
+        if process_time() > self._begun + self._seconds:
             self.left += 1
             return sys.modules["_pytest.reports"].CollectReport(
                 collector.nodeid, "passed", None, []
             )
-        self._begun = True
         return None
 
     def pytest_collectreport(self, report: Any) -> None:
