@@ -58,7 +58,10 @@ class RefactorPage(Page):
                 held_out = [mutant["caught"] for mutant in entry["mutants"] if mutant["held_out"]]
                 event |= {"held_out": len(held_out), "caught": sum(held_out)}
             case "candidate":
-                event["broken"] = {target: len(pins) for target, pins in entry["broken"].items()}
+                event["broken"] = {own["label"]: 0 for own in entry.get("edits", ())}
+                event["broken"] |= {target: len(pins) for target, pins in entry["broken"].items()}
+            case "probe":
+                event["broken"] = len(entry.get("broken", ()))
         return event
 
     def is_watched(self, finding: Finding, /) -> bool:

@@ -114,7 +114,8 @@ def add_accepted(path: Path, entries: Sequence[Entry]) -> list[Entry]:
         text, earlier = path.read_text("utf-8-sig").rstrip("\n") + "\n", read_accepted(path)
         first = read_located(str(path))[1].at("accepted", 0).node
         indent = " " * (first.start_mark.column - 2) if first and earlier else ""
-    if not (entries := [own for own in entries if own not in earlier]):
+    entries = [own for at, own in enumerate(entries) if own not in (*earlier, *entries[:at])]
+    if not entries:
         return []
     records = [own.model_dump(exclude_defaults=True) for own in entries]
     lines = yaml.safe_dump(records, sort_keys=False, width=10_000).splitlines(keepends=True)

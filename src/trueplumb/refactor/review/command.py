@@ -1,12 +1,14 @@
 """`trueplumb accept`: write a run's drifts, or a tolerance, into the file of accepted ones."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from trueplumb.engine.watcher import Watcher
 from trueplumb.errors import UsageError
+from trueplumb.evidence.findings import Finding
 from trueplumb.phrases import counted, listed, quoted
 from trueplumb.refactor.commands import Accept
-from trueplumb.refactor.records import Records
+from trueplumb.refactor.findings import FunctionDetails
+from trueplumb.refactor.records import Drift, Records, Review
 from trueplumb.refactor.review.accepted import Entry, add_accepted, is_named, usual_file
 from trueplumb.refactor.witnesses import in_a_line, witness_of
 from trueplumb.report.sections import Code, Paragraph
@@ -44,33 +46,48 @@ def _drifts(options: Accept) -> Iterator[Entry]:
     bundle = find_run(options.run, options.results, ["refactor"])
     if bundle.record().instrument != "refactor":
         raise UsageError(f"{bundle.path}: it is no run of refactor. Name one that is.")
-    finished_findings(bundle)
-    failing = [own for own in Records(bundle.ledger()).probed.values() if own.drifts]
+    findings = finished_findings(bundle).findings
+    every = {f.scope["function"]: FunctionDetails.of(f) for f in findings if _has_drifts(f)}
     for name in options.function:
-        if not any(is_named(own.target, name) for own in failing):
-            others = f"Name {listed(own.target for own in failing)}" if failing else "None does"
+        if not any(is_named(label, name) for label in every):
+            others = f"Name {listed(every)}" if every else "None has"
             raise UsageError(f"{bundle.name}: {quoted(name)} has no drift to accept. {others}.")
     names = options.function or ["*"]
-    failing = [own for own in failing if any(is_named(own.target, name) for name in names)]
+    failing = {label: own for label, own in every.items() if any(is_named(label, n) for n in names)}
     if not failing:
         raise UsageError(f"{bundle.name}: it found no drift, so there is nothing to accept.")
-    if options.drift and (failing[1:] or options.drift > len(failing[0].drifts)):
-        has = listed(f"{own.target} has {counted(len(own.drifts), 'drift')}" for own in failing)
+    counts = {label: len(own.observed) for label, own in failing.items()}
+    if options.drift and (len(counts) > 1 or options.drift > max(counts.values())):
+        has = listed(f"{label} has {counted(count, 'drift')}" for label, count in counts.items())
         raise UsageError(f"{has}. Name one function, and the number of one of its drifts.")
-    for probed in failing:
-        if probed.review is None:
-            why = "this run is too old" if probed.drifts[0].steps else "it cannot be imported"
-            raise UsageError(f"{probed.target} cannot be accepted, since {why}. Compare again.")
-        for number, drift in enumerate(probed.drifts, 1):
-            if options.drift in (None, number):
-                told = witness_of(drift)
-                yield Entry(
-                    function=probed.target,
-                    why=options.why,
-                    call=in_a_line(drift.steps),
-                    was=told.original,
-                    now=told.candidate,
-                    every=options.every,
-                    edit=probed.review.edit,
-                    probe=drift.steps,
-                )
+    probed = {own.target: own for own in Records(bundle.ledger()).probed.values()}
+    for label, details in failing.items():
+        drifts = details.observed[options.drift - 1 :][:1] if options.drift else details.observed
+        yield from _entries([*details.through, label][0], drifts, details.review, options)
+        # What shows through a caller may have shown in a direct call too.
+        if details.through and (direct := probed.get(label)) and direct.drifts:
+            yield from _entries(label, direct.drifts, direct.review, options)
+
+
+def _has_drifts(finding: Finding) -> bool:
+    return finding.id == "refactor" and not finding.gates and finding.verdict == "FAILS"
+
+
+def _entries(
+    label: str, drifts: Sequence[Drift], review: Review | None, options: Accept
+) -> Iterator[Entry]:
+    if review is None:
+        why = "it cannot be imported" if drifts and not drifts[0].steps else "this run is too old"
+        raise UsageError(f"{label} cannot be accepted, since {why}. Compare again.")
+    for drift in drifts:
+        told = witness_of(drift)
+        yield Entry(
+            function=label,
+            why=options.why,
+            call=in_a_line(drift.steps),
+            was=told.original,
+            now=told.candidate,
+            every=options.every,
+            edit=review.edit,
+            probe=drift.steps,
+        )

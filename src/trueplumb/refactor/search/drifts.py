@@ -9,7 +9,7 @@ from trueplumb.refactor.guest.descriptions import SLOW, agrees
 from trueplumb.refactor.inputs.cases import is_case
 from trueplumb.refactor.inputs.literals import read_probe
 from trueplumb.refactor.inputs.values import Draw, Value, largest_number, scaled, simplifications
-from trueplumb.refactor.records import Drift, PinRecord, ProbeRecord
+from trueplumb.refactor.records import Cause, Doubt, Drift, PinRecord, ProbeRecord
 from trueplumb.refactor.review.accepted import Entry as Accepted
 from trueplumb.refactor.review.differences import Differences
 from trueplumb.refactor.review.kinds import ROUNDING, Kind, is_odd
@@ -122,9 +122,11 @@ class Prober:
             self._pursue(self._compared([*skewed(fuzzer)]))
         if not record.drifts:
             if self._tries >= _MOST_TRIES:
-                record.doubts.append("several differences were seen, and none could be confirmed")
+                text = "several differences were seen, and none could be confirmed"
+                record.doubts.append(Doubt(cause="unconfirmed", text=text))
             if fuzzer.untried:
-                self._doubt(fuzzer.untried, "reads the clock, and is too slow to try on every date")
+                text = "reads the clock, and is too slow to try on every date"
+                self._doubt(fuzzer.untried, text, "clock")
             record.flaky += record.drifting if self._is_flaky else 0
             record.drifting = 0
             self._look_further(fuzzer.draw, 0.05 * seconds)
@@ -157,7 +159,7 @@ class Prober:
             elif steady == other:
                 outcomes.append("same")
             elif why := excuse(steady, other):
-                self._doubt(value, why)
+                self._doubt(value, why, "fake")
                 outcomes.append("left")
             else:
                 ended[len(outcomes)] = "ends" in other[-1]
@@ -229,8 +231,9 @@ class Prober:
     def _confirmed(self, value: Value) -> Drift | None:
         """Run a probe in two new interpreters, and the original in settings besides."""
         steps, harness, candidate = value.steps, self._harness, self._candidate
-        settings = MANY if len(self._settings) > len(FEW) or self.record.flaky else FEW
-        by_hash = self._is_flaky and "hash seed" in risks_of(self._subject.target.units)
+        has_sets = "hash seed" in risks_of(self._subject.target.units)
+        settings = MANY if has_sets or len(self._settings) > len(FEW) or self.record.flaky else FEW
+        by_hash = self._is_flaky and has_sets
         unused = range(MORE.stop, MORE.stop + len(MORE)) if by_hash else ()
         (steady,) = harness.steady([steps], [*settings, *unused])
         ours, theirs = harness.alone([harness.original, candidate], steps, _LONG_LIMIT)
@@ -292,8 +295,9 @@ class Prober:
             if steady and not agrees(steady, other["seen"]):
                 self.record.stray = Drift(steps=steps, original=steady, candidate=other["seen"])
 
-    def _doubt(self, value: Value, what: str) -> None:
-        self.record.doubts = self.record.doubts or [f"{in_a_line(value.steps)} {what}"]
+    def _doubt(self, value: Value, what: str, cause: Cause = "unconfirmed") -> None:
+        doubt = Doubt(cause=cause, text=f"{in_a_line(value.steps)} {what}")
+        self.record.doubts = self.record.doubts or [doubt]
 
 
 def _by_size(outcomes: Iterable[_Difference | str]) -> list[_Difference]:

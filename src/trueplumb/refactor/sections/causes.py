@@ -78,7 +78,7 @@ def step_for(key: str, causes: list[Doubt]) -> str:
         "no_callers": "Delete it, or keep its parameters.",
         "test": "Run that test on both versions, to see why.",
         "signature trait lost_name": "Other code may rely on that, so put it back.",
-        "outside data": f"Commit that by itself, or keep to some functions with {named('function')}.",
+        "outside data": f"Commit that apart, or choose functions with {named('function')}.",
         "clock private_state decorator fields value": by_eye,
     }
     cause = _cause(key, causes)

@@ -79,7 +79,7 @@ def _verdict(
         # A function that merely uses what was edited takes a row on the screen only if it matters.
         rows = [n for n in order if every[n].edited or functions[n].verdict != "HOLDS" or not short]
         rows = rows if len(order) > _ON_SCREEN and rows else order
-        yield _counts({name: functions[name] for name in rows})
+        yield _counts({name: functions[name] for name in rows}, findings)
         others = f"{counted(len(order) - len(rows), 'other function')} with a HOLDS use the edit. "
         yield Paragraph(others + _TERMS if len(rows) < len(order) else _TERMS)
     told = [*failing, *thin[:_THIN_ON_SCREEN]][:_ON_SCREEN] if short else [*failing, *thin]
@@ -118,14 +118,16 @@ def _review(every: Mapping[str, typed.FunctionDetails], short: bool) -> Iterator
         yield Paragraph(f'{what}: trueplumb accept{how} --why "..."')
 
 
-def _counts(functions: Mapping[str, Finding]) -> Table:
-    rows = []
+def _counts(functions: Mapping[str, Finding], findings: Sequence[Finding]) -> Table:
+    scores, rows = typed.by_function(findings, "mutation_score"), []
     for name, finding in functions.items():
         counts = typed.FunctionDetails.of(finding)
         share = "" if finding.value is None else percent(finding.value) if finding.value else "0"
         lines = f"{counts.reached_lines} of {counts.changed_lines}" if counts.changed_lines else ""
-        caught = counts.caught + counts.caught_by_probes
-        bugs = f"{caught} of {counts.held_out}" if counts.held_out else ""
+        caught, held_out = counts.caught + counts.caught_by_probes, counts.held_out
+        if not held_out and name in scores:  # The first release counted them only there.
+            caught, held_out = typed.ScoreDetails.of(scores[name]).caught, scores[name].n
+        bugs = f"{caught} of {held_out}" if held_out else ""
         probes = "" if counts.proved else f"{finding.n:,}"
         rows.append([name, finding.verdict or "", probes, share, lines, bugs, _note(counts)])
     header = ["Function", "Verdict", "Probes", "Drifting", "Lines reached", "Bugs caught", "Note"]
@@ -164,7 +166,7 @@ def _witness(drift: typed.Witness, title: str = "") -> Code:
 
 def _stray(drift: typed.Witness) -> str:
     return (
-        f"No drift, since the code seems not to be meant for it: for {_one_line(drift.witness)}, the original "
+        f"No drift, since the input seems unintended: for {_one_line(drift.witness)}, the original "
         f"{drift.original[:100]} and the rewrite {drift.candidate[:100]}."
     )
 

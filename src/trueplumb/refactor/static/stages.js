@@ -17,10 +17,12 @@ export function stagesView() {
     // A run that is resumed under a new method starts again at its survey.
     const events = state.stages.slice(Math.max(state.stages.findLastIndex(({ stage }) => stage === "survey"), 0));
     const of = Object.fromEntries(STAGES.map((name) => [name, events.filter((event) => event.stage === name)]));
-    const now = current(of);
+    // A function may be probed again, and its later record then stands for both.
+    of.probe = [...new Map(of.probe.map((event) => [JSON.stringify([event.candidate, event.target]), event])).values()];
+    const now = current(of, events.at(-1));
     fill(list, STAGES.map((name, at) => {
-      const mood = at < now ? "done" : at === now && live ? "now" : "waiting";
-      const word = { done: "done", now: "at work", waiting: state.end ? "not finished" : "to come" }[mood];
+      const mood = at === now && live ? "now" : now === STAGES.length || of[name].length ? "done" : "waiting";
+      const word = { done: at && now < STAGES.length ? "so far" : "done", now: "at work", waiting: state.end ? "not finished" : "to come" }[mood];
       return h(`li.${mood}`, h("strong", name), h("small", word), h("span", of[name].length > 0 && told(name, of)));
     }));
     const hung = hanging(of, state.verdicts);
@@ -38,13 +40,10 @@ export function stagesView() {
   return { element: h("div", list, beam, note), update };
 }
 
-function current(of) {
+/** Each function is pinned, tested on planted bugs and probed in its turn. */
+function current(of, last) {
   if (of.dossier.length) return STAGES.length;
-  if (!of.survey.length) return 0;
-  const targets = of.survey[0].targets.length;
-  if (of.pin.length < targets) return 1;
-  if (of.plant.length < targets) return 2;
-  return of.candidate.length ? 4 : 3;
+  return STAGES.indexOf({ pin: "plant", plant: "probe" }[last?.stage] ?? (last ? "pin" : "survey"));
 }
 
 function told(name, of) {
@@ -53,7 +52,7 @@ function told(name, of) {
     case "survey": return `${counted(own[0].targets.length, "function")} to examine`;
     case "pin": return `${counted(sum(own, "pins"), "call")} pinned`;
     case "plant": return !sum(own, "held_out") ? "no bug was held out" : `${sum(own, "caught")} of ${counted(sum(own, "held_out"), "held-out bug")} caught`;
-    case "candidate": return `${counted(own.flatMap(({ broken }) => Object.values(broken)).reduce((a, b) => a + b, 0), "pin")} broken`;
+    case "candidate": return `${counted(own.flatMap(({ broken }) => Object.values(broken)).reduce((a, b) => a + b, sum(of.probe, "broken")), "pin")} broken`;
     case "probe": return !sum(own, "probes") ? (sum(own, "drifts") ? "a pinned call drifts" : "none was run") : `${count(sum(own, "drifting"))} of ${counted(sum(own, "probes"), "probe")} drift`;
     default: return "written";
   }
@@ -69,7 +68,7 @@ function hanging(of, verdicts) {
       const own = target ? [target] : Object.keys(broken);
       const pinned = (label) => sum([...of.pin, ...of.plant].filter((event) => event.target === label), "pins");
       return {
-        broken: own.reduce((total, label) => total + broken[label], 0), pins: own.reduce((total, label) => total + pinned(label), 0),
+        broken: own.reduce((total, label) => total + broken[label], sum(probes, "broken")), pins: own.reduce((total, label) => total + pinned(label), 0),
         key: JSON.stringify([name, target]), name: target ?? name, whole: !target, problem, verdict: ruled?.verdict,
         probes: sum(probes, "probes"), drifting: sum(probes, "drifting"), drifts: sum(probes, "drifts"),
       };
@@ -86,7 +85,7 @@ function seen({ problem, verdict: ruled, probes, drifting, drifts, broken, pins 
   if (broken) return `${count(broken)} of ${counted(pins, "pin")} broken`;
   if (drifts) return "a pinned call drifts";
   if (ruled === "FAILS") return "it changes what callers see";
-  if (!probes) return "not probed";
+  if (!probes) return ruled === "HOLDS" ? "needs no probe of its own" : "not probed";
   return ruled === "HOLDS" ? `no drift in ${counted(probes, "probe")}` : ruled ? "no drift seen, on thin evidence" : "not finished";
 }
 
