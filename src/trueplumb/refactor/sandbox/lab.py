@@ -90,9 +90,11 @@ class Lab:
         for setting in self._warm.keys() & (settings or self._warm):
             self._warm.pop(setting)[0].close()
 
-    def start(self, files: Mapping[str, bytes], setting: int, more: Job) -> Checkpoint:
+    def start(
+        self, files: Mapping[str, bytes], setting: int, variables: Job, more: Job
+    ) -> Checkpoint:
         """Start an interpreter in a setting."""
-        environment = self.variables | _ENVIRONMENT | {"PYTHONHASHSEED": str(setting)}
+        environment = variables | _ENVIRONMENT | {"PYTHONHASHSEED": str(setting)}
         if setting == WARNING:
             environment["PYTHONWARNDEFAULTENCODING"] = "1"
         return self.sandbox.start(files, environment, {"fields": self.fields, **more})
@@ -103,7 +105,10 @@ class Lab:
             folders = {at: {**self.data, **own} for at, own in self._folders.items()}
             files = {f"{at}/{name}": own[name] for at, own in folders.items() for name in own}
             linked = sorted({name.partition("/")[0] for name in self.data})
-            self._warm[setting] = self.start(files, setting, {"linked": linked}), set()
+            self._warm[setting] = (
+                self.start(files, setting, self.variables, {"linked": linked}),
+                set(),
+            )
         checkpoint, loaded = self._warm[setting]
         for version in (version for version in versions if version not in loaded):
             job = {"do": "load", "name": id(version), "version": version.about(checkpoint.root)}
@@ -126,15 +131,23 @@ class Lab:
         while left := sorted(modules - results.keys()):
             tried = self.ask("try", Version(program, folder, left), supplies=supplies)
             results.update(zip(left, tried, strict=False))
-        if variables := {n: v for r in results.values() for n, v in r.get("variables", {}).items()}:
-            self.variables |= variables
+        self.supply(results)
+        if supplies and not self.data and any("raises" in own for own in results.values()):
+            self.supply({"": {"data": True}})
+            return self.imports(program, folder, modules) if self.data else results
+        return {module: own | {"data": bool(self.data)} for module, own in results.items()}
+
+    def supply(self, imports: Mapping[str, Result]) -> None:
+        """Give every checkpoint what some imports needed."""
+        before = len(self.variables), len(self.data)
+        for result in imports.values():
+            self.variables |= result.get("variables", {})
+            if result.get("data"):
+                self.data = {
+                    f: own for f, own in self.suites.tests.items() if not _NO_DATA.search(f)
+                }
+        if before != (len(self.variables), len(self.data)):
             self.close()
-        data = {f: own for f, own in self.suites.tests.items() if not _NO_DATA.search(f)}
-        if supplies and data and not self.data and any("raises" in r for r in results.values()):
-            self.data = data
-            self.close()
-            return self.imports(program, folder, modules)
-        return results
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,7 @@ class Suites:
     """The `tests` are laid over each version's files, and `files` are those to collect.
 
     `modules` has the module of each file whose functions may be watched. A call `listens` to
-    the functions that it is given, which alters their code.
+    the functions that it is given, which alters their code. `variables` are set for the tests.
     """
 
     def __init__(self, lab: "Lab") -> None:
@@ -34,6 +34,7 @@ class Suites:
         self._open: dict[tuple[str, int], tuple[Checkpoint, list[str], set[Version]]] = {}
         self._calls: dict[tuple[Version, str], dict[tuple[int, int], Job]] = {}
         self._passes: dict[str, float] = {}
+        self.variables: dict[str, str] = {}
         self.files, self.listens = list[str](), True
 
     def close(self) -> None:
@@ -50,7 +51,10 @@ class Suites:
             about = {"version": version.about(""), "files": self.files, "seconds": seconds}
             files = {**version.program.files, **self.tests}
             checkpoint = self._lab.start(
-                files, key[1], {"suite": about | {"modules": self.modules, "listens": self.listens}}
+                files,
+                key[1],
+                self.variables,
+                {"suite": about | {"modules": self.modules, "listens": self.listens}},
             )
             self._open[key] = checkpoint, [*self.files], set()
         return self._open[key][0]

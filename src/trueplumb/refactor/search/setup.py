@@ -135,6 +135,14 @@ class Reading:
         return Change(self.survey, rewrite) if rewrite else None
 
     @cached_property
+    def sandbox(self) -> LocalSandbox | NebiusSandbox:
+        """Where the code runs."""
+        settings = self.experiment.settings
+        if settings.sandbox == "nebius":
+            return NebiusSandbox(settings.python)
+        return LocalSandbox(settings.python, confined=settings.sandbox == "auto")
+
+    @cached_property
     def fields(self) -> dict[str, list[str]]:
         """What the instances of each class compare by."""
         return fields_of(self.experiment.original, self.survey.files)
@@ -149,12 +157,7 @@ def set_up(read: Reading, budget: Budget | None = None) -> Iterator["Setup"]:
             f"{listed(settings.files)}: there is no function or class to examine. Put the code in "
             "a function."
         )
-    sandbox = (
-        NebiusSandbox(settings.python)
-        if settings.sandbox == "nebius"
-        else LocalSandbox(settings.python, confined=settings.sandbox == "auto")
-    )
-    lab = Lab(sandbox, read.fields, budget.check if budget else lambda: None)
+    lab = Lab(read.sandbox, read.fields, budget.check if budget else lambda: None)
     with closing(lab), closing(lab.suites):
         yield Setup(read, lab, budget)
 
@@ -171,6 +174,7 @@ class Setup:
         if self.change:
             lab.add("candidate", self.change.program.files)
         lab.suites.tests = self.experiment.tests
+        lab.supply(read.imports)
         if (
             settings.models
             and settings.sandbox != "none"
@@ -191,6 +195,11 @@ class Setup:
         self.original = Side("original", self.survey, every, read.imports)
         if self.targets and not self.original.plain.modules:
             failure = str(self.original.failure(self.targets[0].module))
+            # The tests may set up what it needs, as they do for Django.
+            if settings.tests and not failure.startswith("raises ModuleNotFound"):
+                if not budget or any(own.pinned for own in self.suite.seeds.values()):
+                    return
+                failure = " ".join([f"{failure}.", *self.suite.notes]).rstrip(".")
             mend = (
                 f"Name the interpreter that has its libraries with {named('python')}."
                 if failure.startswith("raises ModuleNotFound")

@@ -34,13 +34,16 @@ class Subject:
         self.harness = Harness(setup.lab, setup.original.plain, target.module)
         self.state = State(target, setup.survey, setup.change)
         self.seeds, self._offered = setup.suite.seeds[target], setup.suite.offered
+        failure = self.original.failure(target.module)
+        if failure:
+            for seeds in (self.seeds.pinned, self.seeds.others):
+                seeds[:] = [value for value in seeds if is_case(value.steps)]
         self.recorded = self.seeds.pinned
         calls = [value for value in self.recorded if not is_case(value.steps)]
         self.scripts, self.stray, self.signatures = list[Kind](), list[Kind](), list[str]()
         self.problem = None
         self._members = self.original.imports[target.module].get("members", {})
         programs = [*filter(None, (setup.experiment.original, setup.experiment.rewrite))]
-        failure = self.original.failure(target.module)
         self._scout = Scout(target, [] if failure else programs, self.harness)
         if failure:
             self.problem = f"importing the original {failure}"
@@ -55,7 +58,7 @@ class Subject:
             except UnbuildableError as error:
                 self.scripts = [call.kind for call in calls]
                 self.problem = f"no value of the type {error} can be made for it"
-        if self.recorded and not failure:
+        if self.recorded:
             self.problem = None
 
     @property

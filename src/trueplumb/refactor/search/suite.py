@@ -95,7 +95,7 @@ class Suite:
         """The kinds of input that the user's factories and strategies give."""
         program, file = (
             self._experiment.original,
-            getattr(self._experiment.settings, "inputs", None),
+            self._experiment.settings.inputs,
         )
         if file is None:
             return {}
@@ -135,6 +135,7 @@ class Suite:
         opened = [suites.opened(version, 0) for version in marked]
         if self._lab.variables and any(own.get("problem") or own["broken"] for own in opened):
             suites.close()
+            suites.variables = self._lab.variables
             opened = [suites.opened(version, 0) for version in marked]
         if problem := next((own["problem"] for own in opened if "problem" in own), None):
             where = "original" if "problem" in opened[0] else "rewrite"

@@ -1,0 +1,53 @@
+"""Applications that take something for granted as they are imported."""
+
+import sys
+import venv
+from pathlib import Path
+
+import pytest
+
+from tests.refactor.parts import by_function, git, save
+
+FEE = "\ndef fee(days: int) -> int:\n    return RATE + 2 * days\n"
+
+
+def compared(run, files, file, *flags):
+    save(".", files)
+    git("init")
+    git("add", ".")
+    git("commit", "-m", "Start")
+    save(".", {file: files[file].replace("2 * days", "3 * days")})
+    return run("refactor", "--git=HEAD", "--seconds=0.2", "--json", "--no-save", *flags)
+
+
+@pytest.mark.parametrize(
+    "start",
+    [
+        "import os\nKEY, RATE = os.environ['API_KEY'], int(os.getenv('RATE'))",
+        "import importlib.metadata\nRATE = len(importlib.metadata.version('shop'))",
+        "RATE = int(open('config/rate.txt').read())",
+        "from pathlib import Path\nRATE = int((Path(__file__).parents[2] / 'VERSION').read_text())",
+        "from shop.rates import RATE",
+        "from ..rates import RATE",
+        "from settings import RATE",
+    ],
+)
+def test_it_is_imported_and_compared(run, start):
+    files = {"shop/billing/fees.py": start + FEE, "shop/rates.py": "RATE = 5", "VERSION": "7"}
+    files |= {"config/rate.txt": "5", "settings.py": "RATE = 5"}
+    files |= {"shop/__init__.py": ""} if "metadata" in start else {}
+    result = compared(run, files, "shop/billing/fees.py")
+    assert result["refactor"]["verdict"] == "FAILS"
+    assert ("API_KEY, RATE" in str(result["survey"]["details"]["notes"])) == ("KEY" in start)
+
+
+def test_an_editable_install_gives_its_metadata_and_never_its_code(run, tmp_path_factory):
+    venv.create(home := tmp_path_factory.mktemp("venv"), symlinks=True)
+    version = f"python{sys.version_info[0]}.{sys.version_info[1]}"
+    save(home, {f"lib/{version}/site-packages/easy-install.pth": str(Path.cwd())})
+    start = "import importlib.metadata\nRATE = int(importlib.metadata.version('my-shop'))"
+    files = {"fees.py": start + FEE, "my_shop.egg-info/PKG-INFO": "Name: my-shop\nVersion: 70\n"}
+    result = compared(run, files, "fees.py", f"--python={home}")
+    details = by_function(result.findings)["fee"]["details"]
+    days = int(details["witness"].removeprefix("fee(")[:-1])
+    assert details["drifts"][0]["original"] == f"returns {70 + 2 * days}"
