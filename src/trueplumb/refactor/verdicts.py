@@ -226,7 +226,7 @@ class Evidence:
         steps = [seen for pin in pins for seen in pin.seen]
         results = [seen.get(aspect, "") for seen in steps for aspect in ("returns", "yields")]
         raised = Counter(seen["raises"] for seen in steps if "raises" in seen)
-        returns_function = any(FUNCTION in text for text in results)
+        returns_function = self.is_earlier and any(FUNCTION in text for text in results)
         uncompared = _keys(
             returns_function=returns_function,
             returns_opaque=not returns_function and any(OPAQUE in text for text in results),

@@ -10,8 +10,10 @@ from hypothesis import strategies as st
 
 from tests.refactor.parts import mangled
 from trueplumb.errors import InputError
+from trueplumb.refactor.source.change import Change
 from trueplumb.refactor.source.program import Program, encoded_like, parsed, unzipped, zipped
-from trueplumb.refactor.source.survey import Change, Survey
+from trueplumb.refactor.source.survey import Survey
+from trueplumb.refactor.unseen.gaps import Gaps
 
 CAFE = 'def name(short):\n    if short:\n        return "né"\n    return "café"\n'
 
@@ -39,8 +41,8 @@ def saved(draw):
 def test_how_a_file_is_saved_is_no_change(before, after):
     assert ast.dump(parsed(before, "old.py")) == ast.dump(ast.parse(CAFE))
     original, candidate = (Program({"old.py": own}, ["."]) for own in (before, after))
-    change = Change(Survey(original, ["old.py"], []), candidate, [])
-    assert (change.targets, change.gaps, change.notes) == ({}, [], [])
+    change = Change(Survey(original, ["old.py"], []), candidate)
+    assert (change.edits, Gaps(change, []).doubts) == ({}, [])
 
 
 @given(saved())

@@ -3,6 +3,7 @@
 import ast
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
+from functools import partial
 
 from trueplumb.phrases import shortened
 from trueplumb.refactor.guest.descriptions import agrees
@@ -27,6 +28,7 @@ from trueplumb.refactor.source.units import Unit
 from trueplumb.refactor.unseen import declarations, interface
 from trueplumb.refactor.unseen.gaps import Gaps
 from trueplumb.refactor.unseen.replays import Replays
+from trueplumb.refactor.unseen.world import is_declaration
 
 _OUT_OF_TIME = Doubt(cause="out_of_time", text="the time ran out before its search was finished")
 
@@ -219,13 +221,13 @@ class Trial:
         target, steps = fuzzer.subject.target, [pin.steps for pin in pins]
         old, new = (side.about(target) for side in fuzzer.sides)
         yield from (Doubt(cause="test", text=text) for text in fuzzer.subject.seeds.doubts)
-        yield from interface.changes(target.name, old, new)
-        unfilled = interface.unfilled(old, steps)
-        for units, places in zip(
-            (target.own, self.change.roots[target]), fuzzer.changed, strict=True
-        ):
-            yield from declarations.touched_parameters(units, unfilled, places)
-        yield from declarations.touched(self.change, target)
+        # A framework calls its own views and commands, with what they declare.
+        if not ((world := fuzzer.subject.world).site and world.site.is_own):
+            yield from interface.changes(target.name, old, new)
+            unfilled, roots = interface.unfilled(old, steps), self.change.roots[target]
+            for units, places in zip((target.own, roots), fuzzer.changed, strict=True):
+                yield from declarations.touched_parameters(units, unfilled, places)
+        yield from declarations.touched(self.change, target, partial(is_declaration, world=world))
         yield from interface.lost_traits(self.change, target, pins, self._ours, self._theirs)
         if fuzzer.blocked:
             text = (

@@ -12,7 +12,7 @@ import shutil
 import subprocess
 import sys
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from datetime import datetime
 from itertools import islice, product
 from pathlib import Path
@@ -29,6 +29,7 @@ from trueplumb.refactor.source.syntax import Definition, Function, lines_of, nam
 from trueplumb.refactor.source.units import Unit, Units, nodes_in
 
 _Nodes = Sequence[ast.AST]
+_Test = Callable[[ast.expr], bool]
 _Numbers = dict[str, list[float]]
 # A rewrite often trades these for one another, as when a count starts elsewhere.
 _OFFSETS = {0, 1, 2}
@@ -45,11 +46,16 @@ _EXAMINED = re.compile(
 _USUAL = (builtins, str, bytes, Path, datetime, dataclasses, json, os, re, shutil, subprocess)
 
 
-def touched(change: Change, target: Target) -> Iterator[Doubt]:
-    """Say what such changes there are in the code that a target answers for."""
+def touched(
+    change: Change, target: Target, is_compared: _Test = lambda _: False
+) -> Iterator[Doubt]:
+    """Say what such changes there are in the code that a target answers for.
+
+    What some decorators declare `is_compared` in another way.
+    """
     scopes, changed = change.scope(target), change.changed(target)
     names, (old, new) = change.names(target), map(nodes_in, changed)
-    yield from _touched_decorators(nodes_in(scopes[0]), nodes_in(scopes[1]), names)
+    yield from _touched_decorators(nodes_in(scopes[0]), nodes_in(scopes[1]), names, is_compared)
     # A library's base class reads the body of its heirs, as a model's or a table's fields.
     ours, theirs = map(_fields, (change.survey.units, change.units), scopes)
     for name, units in ours.items():
@@ -67,9 +73,11 @@ def touched(change: Change, target: Target) -> Iterator[Doubt]:
     yield from (Doubt(cause="keyword", text=text) for text in _lost_keywords(old, new, own))
 
 
-def _touched_decorators(ours: _Nodes, theirs: _Nodes, changed: set[str]) -> Iterator[Doubt]:
+def _touched_decorators(
+    ours: _Nodes, theirs: _Nodes, changed: set[str], is_compared: _Test
+) -> Iterator[Doubt]:
     """A decorator may register a function, or wrap it for a case that no call brings about."""
-    (old, hints), (new, kept) = _decorations(ours), _decorations(theirs)
+    (old, hints), (new, kept) = _decorations(ours, is_compared), _decorations(theirs, is_compared)
     texts = {text for _, text, _ in (old - new) + (new - old)}
     texts |= {text for _, text, names in new if names & changed}
     texts |= {text for key, (text, hint) in hints.items() if kept.get(key, ("", hint))[1] != hint}
@@ -136,19 +144,21 @@ def _is_idle(callee: str, word: str, value: str) -> bool:
     return False
 
 
-def _unexamined(node: Definition) -> list[ast.expr]:
+def _unexamined(node: Definition, is_compared: _Test) -> list[ast.expr]:
     every = syntax.own_decorators(node)
-    return [own for own in every if not _EXAMINED.match(ast.unparse(own))]
+    return [own for own in every if not (_EXAMINED.match(ast.unparse(own)) or is_compared(own))]
 
 
-def _decorations(nodes: _Nodes) -> tuple[Counter[Any], dict[tuple[str, str], tuple[str, str]]]:
+def _decorations(
+    nodes: _Nodes, is_compared: _Test
+) -> tuple[Counter[Any], dict[tuple[str, str], tuple[str, str]]]:
     """Count each public name with its decorators, in their order, and the names that they mention.
 
     Also return each decorated parameter's annotation, which the decorator may parse its input by.
     """
     counts, hints = Counter[Any](), {}
     for node in nodes:
-        if isinstance(node, Definition) and (decorators := _unexamined(node)):
+        if isinstance(node, Definition) and (decorators := _unexamined(node, is_compared)):
             texts = [f"@{ast.unparse(own)}" for own in decorators]
             public = "" if node.name[0] == "_" else node.name
             counts[public, " ".join(texts), frozenset(names_in(*decorators))] += 1

@@ -10,8 +10,9 @@ from trueplumb.refactor.records import Doubt
 from trueplumb.refactor.source.change import Change
 from trueplumb.refactor.source.counterparts import mentioning
 from trueplumb.refactor.source.program import is_of_tests
-from trueplumb.refactor.source.syntax import Import, names_in, own_decorators
+from trueplumb.refactor.source.syntax import Import, decorators, names_in, own_decorators
 from trueplumb.refactor.source.units import Unit, Units
+from trueplumb.refactor.unseen.world import DECLARING
 
 # Assignments that call one of these, or nothing, make data whose contents can be compared.
 _PLAIN = ("", "dict", "list", "set", "defaultdict", "OrderedDict", "Counter", "deque")
@@ -115,7 +116,7 @@ class Gaps:
                 yield _outside(file, unit)
             elif unit.is_import or unit in self._covered or not is_new:
                 continue
-            elif any(map(own_decorators, unit.definitions)):
+            elif not all(map(_only_declared, unit.definitions)):
                 what = f"what the decorator of {listed(names)} does with it"
                 yield Doubt(cause="decorator", text=f"{file}: {what} was not examined.")
             elif public and not is_housekeeping(unit):
@@ -208,6 +209,12 @@ def only_imports(unit: Unit) -> bool:
     """Say whether a statement does no more than import, perhaps by trial or by Python's version."""
     statements = (node for node in unit.nodes if isinstance(node, ast.stmt))
     return all(isinstance(node, Import | ast.Try | ast.If | ast.Pass) for node in statements)
+
+
+def _only_declared(node: ast.stmt) -> bool:
+    """Say whether a definition's decorators do no more than add a route or a command."""
+    names = (name for own, name in decorators(node) if own in own_decorators(node))
+    return all(DECLARING.fullmatch(ast.unparse(name).rpartition(".")[2]) for name in names)
 
 
 def _outside(file: str, unit: Unit) -> Doubt:

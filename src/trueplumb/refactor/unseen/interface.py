@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from trueplumb.phrases import listed, shortened
+from trueplumb.refactor.inputs.cases import is_case
 from trueplumb.refactor.inputs.literals import call_of
 from trueplumb.refactor.records import Doubt, Pin
 from trueplumb.refactor.sandbox.lab import Steps, length
@@ -23,8 +24,8 @@ _MOST_BY_NAME = 12
 
 
 def further_probes(name: str, ours: About, theirs: About, pins: Sequence[Steps]) -> list[Steps]:
-    """Return the requests that either version routes, and pins that name each moved parameter."""
-    probes = [[step] for step in sorted({*ours.get("routes", ()), *theirs.get("routes", ())})]
+    """Return pins that name each moved parameter."""
+    probes = list[Steps]()
     for callee, (old, new) in _signatures(name, ours, theirs).items():
         for at, parameter in enumerate(old):
             kept = new[at] if at < len(new) else {}
@@ -64,6 +65,8 @@ def unfilled(about: About, pins: Sequence[Steps]) -> set[str]:
     """Return `**kwargs`, if no probe fills it. A test's call may, and does not show it."""
     about = about.get("members", {}).get(about.get("method"), about)
     parameters = about.get("parameters", ())
+    if any(map(is_case, pins)):
+        return set()
     calls = (call_of(step) for steps in pins for step in steps)
     given = {own.arg for call in calls for own in call.keywords} - {p["name"] for p in parameters}
     return {own["name"] for own in parameters if own["form"] == "keywords" and not given}

@@ -112,9 +112,11 @@ class Replays:
     def _by_private_state(self) -> Iterator[str]:
         """Compare the private attributes, which no method may ever read, of unedited classes."""
         kept = {unit.text for unit in self._theirs}
-        edited = {name for unit in self._ours if unit.text not in kept for name in unit.classes}
-        alike = (unit for unit in self._ours if unit.text in kept and unit.uses.isdisjoint(edited))
-        if classes := sorted({name for unit in alike for name in unit.classes}):
+        differing = [unit for unit in self._ours if unit.text not in kept]
+        edited = {name for unit in differing for name in (unit.owner, *unit.classes)}
+        edited |= {unit.owner for unit in self._ours if unit.uses & edited}
+        alike = (unit for unit in self._ours if unit.uses.isdisjoint(edited))
+        if classes := sorted({name for unit in alike for name in unit.classes} - edited):
             for probe in self._differing(self._probes, fresh=True, laid_open=classes):
                 yield f"{probe} leaves an object in another private state"
 

@@ -13,7 +13,7 @@ from trueplumb.refactor.records import Pin
 from trueplumb.refactor.source.survey import Target
 from trueplumb.refactor.source.syntax import Function
 
-_DECLARING = re.compile(
+DECLARING = re.compile(
     r"route|api_route|get|post|put|patch|delete|websocket|command|group|callback"
     r"|option|argument|pass_context|pass_obj"
 )
@@ -68,7 +68,7 @@ def is_declaration(decorator: ast.expr, world: World) -> bool:
     name = ast.unparse(callee).rpartition(".")[2]
     helpers = [own for own in world.nodes if isinstance(own, Function) and own.name == name]
     if not helpers:
-        return _DECLARING.fullmatch(name) is not None
+        return DECLARING.fullmatch(name) is not None
     nodes = (node for own in helpers for node in ast.walk(own))
     wraps = any(isinstance(own, Function) and own.args.kwarg for own in nodes if own not in helpers)
     return world.site.library == "click" and not wraps
