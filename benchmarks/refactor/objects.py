@@ -1,7 +1,8 @@
 """Pairs whose functions take what applications pass: frames, databases, models and collaborators.
 
-Run `python -m benchmarks.refactor.objects [NAME ...]`. In a case, «a¦b¦c» is `a` in the original,
-`b` in a rewrite that drifts, and `c` in a sound one. A model wrote them; they are model-labelled.
+Run `python -m benchmarks.refactor.objects [NAME ...]`, naming cases or the text files beside this
+one that hold them. In a case, «a¦b¦c» is `a` in the original, `b` in a rewrite that drifts, and `c`
+in a sound one. A model wrote them; they are model-labelled.
 """
 
 import re
@@ -16,8 +17,13 @@ from trueplumb import refactor
 from trueplumb.evidence.findings import Finding
 
 SECONDS = 3
-_TEXT = Path(__file__).with_suffix(".txt").read_text("utf-8")
-CASES = dict(re.findall(r"(?ms)^# case (\w+)\n(.*?)(?=^# case |\Z)", _TEXT))
+FILES = {
+    path.stem: dict(
+        re.findall(r"(?ms)^# case (\w+)\n(.*?)(?=^# case |\Z)", path.read_text("utf-8"))
+    )
+    for path in sorted(Path(__file__).parent.glob("*.txt"))
+}
+CASES = {name: text for cases in FILES.values() for name, text in cases.items()}
 REWRITES = {"drifting": 2, "sound": 3}
 
 
@@ -41,7 +47,8 @@ def findings_on(names: Iterable[str], rewrite: str, seconds: float = SECONDS) ->
 def main(names: list[str]) -> bool:
     verdicts, counts = ("FAILS", "INCONCLUSIVE", "HOLDS"), Counter()
     rewrites = [own for own in REWRITES if own in names] or [*REWRITES]
-    for name in [own for own in CASES if own in names] or CASES:
+    wanted = {*names, *(own for file in names for own in FILES.get(file, ()))}
+    for name in [own for own in CASES if own in wanted] or CASES:
         for rewrite in rewrites:
             whole, *found = findings_on([name], rewrite)
             counts[rewrite, whole.verdict] += 1

@@ -59,7 +59,6 @@ _FORMS = {
     "builtins": {own: own for own in ("bytearray", "memoryview", "range", "slice", "complex")},
 }
 _FILE = re.compile(r"(Text|Binary|String|Bytes|Raw)?IO(Base|Wrapper)?|Buffered\w+")
-_BASES = ("builtins", "typing", "abc", "typing_extensions")
 _DEEPEST, _MOST_INTERFACES = 4, 150
 
 
@@ -119,7 +118,8 @@ class Reader:
             hints = {name for base in kind.__mro__ for name in _hints(base)}
             listed = {name for base in own for name in vars(base)} | (words & {*dir(kind), *hints})
             names = sorted(name for name in listed if name[0] != "_" or name == "__call__")
-            about["own"] = all(base in own or base.__module__ in _BASES for base in kind.__mro__)
+            is_protocol = own and getattr(kind, "_is_protocol", False)
+            about["declared"] = [name for name in names if is_protocol or name in _abstract(kind)]
             about["members"] = {name: self._member(kind, name) for name in names}
         return described
 

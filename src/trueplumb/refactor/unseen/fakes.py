@@ -7,9 +7,12 @@ from itertools import zip_longest
 
 from trueplumb.refactor.guest.descriptions import Seen
 
-_SQL = re.compile(r"""(?i)\(['"](?:\s|\\n)*(select|insert|update|delete|with|create)(\s|\\n).*""")
+_SQL = re.compile(
+    r"""(?i)(?<=SQL\()'[^']*|(?<=\()(['"])(?:\s|\\n)*"""
+    r"""(?:select|insert|update|delete|with|create)(?:\s|\\n)(?:\\.|(?!\1).)*"""
+)
 _KEYWORD = re.compile(r"\b\w+=")
-_OF_FAKES = ("asks", "improvises")
+_OF_FAKES = {"asks", "improvises"}
 
 
 def excuse(original: Sequence[Seen], candidate: Sequence[Seen]) -> str | None:
@@ -18,35 +21,34 @@ def excuse(original: Sequence[Seen], candidate: Sequence[Seen]) -> str | None:
     ours, theirs = next(((a, b) for a, b in steps if a != b), ({}, {}))
     if theirs.get("arguments", "").startswith(("raise AttributeError", "raise ModuleNotFound")):
         return "is given an instance of a class that the rewrite no longer has in that place"
-    if (
-        all(own.get("carries", "").startswith("faults in") for own in (ours, theirs))
-        and ours["carries"] != theirs["carries"]
-    ):
+    carried = {own.get("carries", "") for own in (ours, theirs)}
+    if len(carried) > 1 and all(own.startswith("faults in") for own in carried):
         return "is refused by both versions, but for other fields"
     if new := sorted({*_listed(theirs, "improvises")} - {*_listed(ours, "improvises")}):
         return f"uses {new[0]}, and a fake cannot tell whether that does the same"
-    old, now = (Counter(_listed(own, "calls") + _listed(own, "asks")) for own in (ours, theirs))
-    lost, gained = (
-        [own for own in calls if not own.endswith("(...)")] for calls in (old - now, now - old)
-    )
-    if any(map(_SQL.search, lost)) and any(map(_SQL.search, gained)):
-        texts = [
-            {found[0].partition("', ")[0] for own in side if (found := _SQL.search(own))}
-            for side in (lost, gained)
-        ]
-        if texts[0] != texts[1]:
-            return "sends other SQL to a database that is not SQLite, so it was not run"
+    old, now = _calls(ours), _calls(theirs)
+    lost, gained = [*(old - now).elements()], [*(now - old).elements()]
+    if _statements(lost) - _statements(gained) and _statements(gained) - _statements(lost):
+        return "gives other SQL to a fake, which cannot run it"
     if lost and _values(lost) == _values(gained) and _keywords(lost) != _keywords(gained):
         return "names other arguments in a call of a fake, whose signature is unknown"
-    is_else_alike = all(ours.get(a) == theirs.get(a) for a in {*ours, *theirs} - {*_OF_FAKES})
-    asks_otherwise = {own.partition("(")[0] for own in lost} & {
-        own.partition("(")[0] for own in gained
-    }
-    if ours != theirs and is_else_alike and not asks_otherwise:
-        return (
-            "asks a fake for more, for less or in another order, which matters if that has effects"
-        )
+    differing = {aspect for aspect in {*ours, *theirs} if ours.get(aspect) != theirs.get(aspect)}
+    if differing and differing <= _OF_FAKES and _callees(lost).isdisjoint(_callees(gained)):
+        return "asks a fake for more, for less or in another order, which may have effects"
     return None
+
+
+def _calls(seen: Seen) -> Counter[str]:
+    asked = (own for own in _listed(seen, "asks") if not own.endswith("(...)"))
+    return Counter([*_listed(seen, "calls"), *asked])
+
+
+def _callees(calls: Sequence[str]) -> set[str]:
+    return {own.partition("(")[0] for own in calls}
+
+
+def _statements(calls: Sequence[str]) -> set[str]:
+    return {own[0] for own in _SQL.finditer("; ".join(calls))}
 
 
 def _listed(seen: Seen, aspect: str) -> list[str]:

@@ -97,4 +97,12 @@ def _sqlite_in_words(value: Any, describer: Describer, path: str) -> str | None:
     return f"database({_contents(value)}{', not committed' * is_pending})"
 
 
-SPECIAL["sqlite3"] = _sqlite_in_words
+def _expression_in_words(value: Any, describer: Describer, _: str) -> str | None:
+    """One of SQLAlchemy's expressions goes by its SQL."""
+    if not hasattr(type(value), "compile"):
+        return None
+    sql = value.compile()
+    return f"SQL({' '.join(str(sql).split())!r}, {describer.part([*sql.params.values()], '')})"
+
+
+SPECIAL.update({"sqlite3": _sqlite_in_words, "sqlalchemy": _expression_in_words})

@@ -7,11 +7,12 @@ replies however they ask. A command gets each of its replies in turn.
 import copy
 import functools
 import inspect
+import itertools
 import opcode
 import re
 import sys
 import zlib
-from collections.abc import AsyncIterator, Callable, Generator
+from collections.abc import AsyncIterator, Callable, Generator, Iterator
 from typing import Any, NamedTuple
 
 from ..descriptions import SPECIAL, Describer
@@ -27,8 +28,10 @@ _QUESTIONS = re.compile(
     r"_*(get|find|fetch|load|lookup|list|count|search|query|select|filter|order_by|where|is|has|can"
     r"|exists|contains|to|as|all|first|keys|values|items|json|current|now|today)(_|[A-Z]|$)"
 )
+_STATEMENT = re.compile(r"\s*(SELECT|INSERT|UPDATE|DELETE|WITH|CREATE)\s")
 _PRESENCE = ("exists", "has", "contains", "has_key")
 _STORING, _FORGETTING = ("set", "put"), ("delete", "remove")
+_AS_WITH = ("close", "aclose", "commit", "rollback", "begin", "open", "stop", "quit", "shutdown")
 _HELD = ("iter", "len", "contains", "getitem", "setitem", "delitem", "reversed")
 _MOST_CALLS = 3_000
 
@@ -95,7 +98,7 @@ class _Role:
         callee, turns = f"{self.name}.{member}".rstrip("."), [0]
 
         def call(*args: Any, **kwargs: Any) -> Any:
-            args, kwargs = self._bound(member, args, kwargs)
+            args, kwargs = self._bound(member, *_received(args, kwargs))
             text, replies = _arguments(args, kwargs), method.replies
             first = next(iter((*args, *kwargs.values())), None)
             if type(first) is str and first in method.when:
@@ -187,11 +190,20 @@ class Fake:
         return True
 
     def __enter__(self) -> "Fake":
+        methods = self._role.methods
+        if "acquire" in methods:
+            self.acquire()
+            return self
+        if not methods.keys().isdisjoint(_AS_WITH):
+            JOURNAL.improvise(f"{self._role.name} in a with")
         JOURNAL.command(f"{self._role.name}.__enter__", "")
         return self
 
     def __exit__(self, kind: type | None, *_: object) -> None:
-        JOURNAL.command(f"{self._role.name}.__exit__", kind.__name__ if kind else "")
+        if "acquire" in self._role.methods:
+            self.release()
+        else:
+            JOURNAL.command(f"{self._role.name}.__exit__", kind.__name__ if kind else "")
 
     async def __aenter__(self) -> "Fake":
         return self.__enter__()
@@ -238,7 +250,7 @@ def _improvised(name: str) -> Fake:
     """Return a member of which nothing is known. What comes of calling it is another."""
 
     def call(*args: Any, **kwargs: Any) -> Fake:
-        method = name.rpartition(".")[2]
+        method, (args, kwargs) = name.rpartition(".")[2], _received(args, kwargs)
         if not JOURNAL.muted:
             note = JOURNAL.question if _QUESTIONS.match(method) else JOURNAL.request
             (JOURNAL.command if _ORDERS.match(method) else note)(name, _arguments(args, kwargs))
@@ -260,10 +272,35 @@ def _unique(name: str) -> str:
     return name if JOURNAL.names[name] == 1 else f"{name}{JOURNAL.names[name]}"
 
 
+def _received(args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, Any]:
+    """Take the items of what is lazy, as a collaborator would, and note each function's name."""
+
+    def taken(value: Any) -> Any:
+        if inspect.isroutine(value) and value.__name__ != "<lambda>":
+            JOURNAL.improvise(f"the function {value.__name__}")
+        is_lazy = isinstance(value, Iterator) and type(value).__module__ in (
+            "builtins",
+            "itertools",
+        )
+        return [*itertools.islice(value, _MOST_CALLS)] if is_lazy else value
+
+    return tuple(map(taken, args)), {name: taken(own) for name, own in kwargs.items()}
+
+
 def _arguments(args: tuple[Any, ...], kwargs: dict[str, Any]) -> str:
     describe = Describer(JOURNAL.fields)
-    named = (f"{name}={describe(kwargs[name], '')}" for name in sorted(kwargs))
-    return ", ".join([*(describe(own, "") for own in args), *named])
+    named = (f"{name}={describe(_settled(kwargs[name]), '')}" for name in sorted(kwargs))
+    return ", ".join([*(describe(_settled(own), "") for own in args), *named])
+
+
+def _settled(value: Any, depth: int = 0) -> Any:
+    """Return data as a collaborator is taken to read it: by key, a tuple as a list, SQL by word."""
+    if type(value) is dict and depth < 5 and all(type(key) is str for key in value):
+        return {key: _settled(value[key], depth + 1) for key in sorted(value)}
+    if type(value) is str and _STATEMENT.match(value):
+        return " ".join(value.split())
+    is_sequence = type(value) in (list, tuple) and depth < 5
+    return [_settled(own, depth + 1) for own in value] if is_sequence else value
 
 
 def _hashed(text: str) -> int:

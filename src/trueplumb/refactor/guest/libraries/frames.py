@@ -1,8 +1,29 @@
 """Arrays, series and data frames in words: every cell, with its type and its labels."""
 
+import re
 from typing import Any
 
 from ..descriptions import SPECIAL, Describer
+
+_LACKING = ("AxisError", "ColumnNotFoundError", "InvalidOperationError", "UndefinedVariableError")
+_UNSUITED = re.compile(
+    "could not be broadcast|too many indices|value of an? (array|Series).* is ambiguous"
+    "|no such (table|column)|Error binding parameter"
+)
+
+
+def is_unsuited(error: BaseException) -> bool:
+    """Say whether a library found that a frame, an array or a database lacks what the code needs."""
+    kind, last = type(error), error.__traceback__
+    while last and last.tb_next:
+        last = last.tb_next
+    modules = (kind.__module__, last.tb_frame.f_globals.get("__name__", "") if last else "")
+    if any(str(own).startswith(("pandas", "numpy", "polars")) for own in modules):
+        is_column = isinstance(error, KeyError) and any(isinstance(a, str) for a in error.args)
+        if is_column or isinstance(error, (TypeError, AttributeError)) or kind.__name__ in _LACKING:
+            return True
+    is_library = isinstance(error, (ValueError, IndexError)) or kind.__module__ == "sqlite3"
+    return is_library and _UNSUITED.search(str(error.args[:1])) is not None
 
 
 def _numpy_in_words(value: Any, describer: Describer, path: str) -> str | None:

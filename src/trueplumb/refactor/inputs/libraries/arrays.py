@@ -36,7 +36,7 @@ def _array(_: "Guesser", shape: Shape, use: Use) -> Kind:
         items = [(kind, dtype) for kind, own in items if own == "float"]
     nodes = (node for scope in ours for node in scope.nodes)
     is_table = mention(ours, _OF_TABLES) or any(map(_has_two_axes, nodes)) or use.part("item").parts
-    widths = [0, 2, 3] if is_table else [0, 0, 0, 2] if mention(scopes, _OF_ANY_SHAPE) else [0]
+    widths = [0, 2, 2, 3] if is_table else [0, 0, 0, 2] if mention(scopes, _OF_ANY_SHAPE) else [0]
     arrays = [
         _Array(Cells(_row(kind, width), aligned=is_aligned), width, own)
         for width in widths

@@ -1,6 +1,6 @@
 """Fakes for collaborators, with the members that the code uses, and replies that it can read."""
 
-import ast
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -24,7 +24,10 @@ _FUNCTIONS = {
     "unknown": ["lambda a=0, *_: a", "lambda *a: len(str(a)) % 3", "lambda *a: None"],
 }
 _PURE = "key keyfunc keyfn pred predicate test cond condition cmp compare filter"
-_MOST_UNUSED = 8
+_LOOKUPS = ("get", "find", "first", "lookup", "fetchone", "one_or_none")
+# These only read what has come already, so they raise no fault of a network or a service.
+_OF_REPLIES = ("json", "text", "to_dict", "dict", "items", "keys", "values")
+_NONE, _MOST_UNUSED = OneOf(["None"]), 8
 _PRESENCE = ("exists", "has", "contains", "has_key")
 
 
@@ -41,22 +44,31 @@ def scores(use: Use) -> dict[str, float]:
 
 def _object(guesser: "Guesser", _: Shape, use: Use) -> Kind:
     """Make an instance of the program's class that has these members, or else a stand-in."""
-    attributes = use.named("attribute")
-    wanted = {*attributes, *(call.name for call in use.calls)}
+    attributes, derived = use.named("attribute"), _derived(use)
+    wanted = {*attributes, *(call.name for call in use.calls)} - derived
     words = {word for name in use.names for word in words_of(name)}
     for name, about in guesser.members.items() if wanted else ():
         # Many classes have a method of one name, and a class often wraps another with the same.
         is_wrapper = any(name == scope.owner for scope in use.scopes) and "other" not in words
-        is_likely = (
-            not use.calls or words & {*words_of(name)} or (len(wanted) > 1 and not is_wrapper)
-        )
-        if is_likely and "members" in about and {*about["members"], *about["fields"]} >= wanted:
+        is_alike = words & {*words_of(name)} or (len(wanted) > 1 and not is_wrapper)
+        has_all = "members" in about and {*about["members"], *about["fields"]} >= wanted
+        if has_all and (is_alike or wanted <= attributes.keys()):
             with suppress(UnbuildableError):
                 return guesser.kind(about["shape"], use)
-    if use.calls or not attributes or use.flags & {"entered", "held"}:
+    if use.calls or derived or not attributes or use.flags & {"entered", "held"}:
         return _fake(guesser, {}, use)
     slots = [Slot(str(n), f"{n}=", guesser.kind(UNKNOWN, own)) for n, own in attributes.items()]
     return Slots("SimpleNamespace(", slots, ")")
+
+
+def _derived(use: Use) -> set[str]:
+    """Return the members that only the rewrite uses, and that the program computes from others."""
+    ours = {call.name for call in use.calls if call.scope.module.original}
+    ours |= {flag[1:] for flag in use.flags if flag.startswith(".")}
+    new = {*map(str, use.named("attribute")), *(call.name for call in use.calls)} - ours
+    program = next((own.module.program for own in use.scopes if not own.module.original), None)
+    files = program.files.values() if program else ()
+    return {name for name in new if any(f"def {name}(".encode() in own for own in files)}
 
 
 def _fake(guesser: "Guesser", shape: Shape, use: Use) -> Kind:
@@ -72,79 +84,80 @@ def _fake(guesser: "Guesser", shape: Shape, use: Use) -> Kind:
 def _members(guesser: "Guesser", spec: Shape, use: Use) -> Iterator[Slot]:
     """A member that only the rewrite uses may stand for one that it drops, so it is left out.
 
-    It is kept if the program itself declares the class, since that tells its members apart.
+    It is kept if the program itself has `declared` it, since that tells it from the others.
     """
     calls, stated = defaultdict[str, list[Call]](list), spec.get("members", {})
     for call in use.calls:
         calls[call.name].append(call)
-    ours = {name for name, own in calls.items() if any(c.scope.module.original for c in own)}
-    theirs = {name for name, own in calls.items() if not all(c.scope.module.original for c in own)}
+    ours = {call.name for call in use.calls if call.scope.module.original}
+    theirs = {call.name for call in use.calls if not call.scope.module.original}
+    declared, derived = spec.get("declared", ()), _derived(use)
     for name, own in calls.items():
         is_added = ours <= theirs and all(call.is_discarded for call in own)
-        if name in ours or is_added or spec.get("own"):
+        is_added = name in ("acquire", "release") or (is_added and "entered" not in use.flags)
+        if name in ours or is_added or name in declared:
             yield Slot(name, f"{name}=", _method(guesser, name, own, stated.get(name, {})))
-    for key, part in use.named("attribute").items():
-        name, about = str(key), stated.get(key, {})
-        if name in calls or not (f".{name}" in use.flags or spec.get("own") or not spec):
-            continue
-        if "returns" in about:
+    for name in map(str, use.named("attribute")):
+        about, part = stated.get(name, {}), use.part(("attribute", name))
+        is_known = f".{name}" in use.flags or name in declared or not (spec or name in derived)
+        if is_known and name not in calls and "returns" in about:
             yield Slot(name, f"{name}=", _method(guesser, name, part.calls, about))
-        else:
+        elif is_known and name not in calls:
             yield Slot(name, f"{name}=", _value(guesser, about.get("shape", UNKNOWN), part))
-    for name, about in stated.items() if spec.get("own") and len(stated) <= _MOST_UNUSED else ():
-        if name not in calls and ("attribute", name) not in use.parts and "returns" in about:
-            yield Slot(name, f"{name}=", _method(guesser, name, [], about))
+    for name in declared if len(declared) <= _MOST_UNUSED else ():
+        if name not in calls and ("attribute", name) not in use.parts and "returns" in stated[name]:
+            yield Slot(name, f"{name}=", _method(guesser, name, [], stated[name]))
     if "held" in use.flags or use.votes["sized"]:
         is_keyed = "key" in use.parts or any(isinstance(key, str) for key in use.named("field"))
-        yield Slot(
-            "holding", "holding=", guesser.stated({"is": "dict" if is_keyed else "list"}, use)
-        )
+        held = guesser.stated({"is": "dict" if is_keyed else "list"}, use)
+        yield Slot("holding", "holding=", held)
 
 
 def _method(guesser: "Guesser", name: str, calls: Sequence[Call], stated: Shape) -> Kind:
     """Make a method's replies. Calls whose first argument is a fixed text each have their own."""
     result, by_text = stated.get("returns", UNKNOWN), defaultdict[str | None, Use](Use)
     for call in (call for call in calls if not call.is_discarded):
-        first = next(iter(call.node.args), None)
-        is_text = isinstance(first, ast.Constant) and isinstance(first.value, str)
-        by_text[getattr(first, "value", None) if is_text else None].same(call.reply)
+        first = getattr(next(iter(call.node.args), None), "value", None)
+        by_text[first if isinstance(first, str) else None].same(call.reply)
     is_command = result["is"] == "None" or (bool(calls) and not by_text)
     faults = [*dict.fromkeys(own for call in calls for own in (*call.faults, *call.scope.faults))]
-    usual = next(iter(by_text.values())) if len(by_text) == 1 else by_text[None]
-    usual = stated.get("use", usual)
-    if name in _PRESENCE or name.startswith(("is_", "has_", "can_")):
-        usual.vote("bool", 5)
-    reply = OneOf(["None"]) if is_command else _value(guesser, result, usual.called(name))
-    if faults:
-        reply = Either([reply, reply, OneOf([f"raises({own})" for own in faults])])
-    slots = [Slot("", "", Many(reply, "bare", lengths=(1, 1, 1, 2, 2, 3)))] * (
-        not is_command or bool(faults)
-    )
-    keyed = {text: own for text, own in by_text.items() if own is not usual and text is not None}
-    if keyed and not faults:
-        each = [
-            Slot(text, f"{text!r}: ", _value(guesser, result, own.called(text)))
-            for text, own in keyed.items()
-        ]
-        slots.append(Slot("", "when=", Slots("{", each, "}")))
+    faults = [own for own in faults if name not in _OF_REPLIES or re.search("Value|JSON", own)]
+
+    def replies(use: Use) -> Kind:
+        if name in _PRESENCE or name.startswith(("is_", "has_", "can_")):
+            use.vote("bool", 5)
+        kind = _NONE if is_command else _value(guesser, result, use, name)
+        return Either([kind, kind, OneOf([f"raises({own})" for own in faults])]) if faults else kind
+
+    keyed = {} if len(by_text) == 1 else {text: own for text, own in by_text.items() if text}
+    usual = stated.get("use") or by_text.get(None) or next(iter(by_text.values()), Use())
+    each = [Slot(text, f"{text!r}: ", replies(own.called(text))) for text, own in keyed.items()]
+    slots = [Slot("", "", Many(replies(usual.called(name)), "bare", lengths=(1, 1, 1, 2, 2, 3)))]
+    slots += [Slot("", "when=", Slots("{", each, "}"))] if each else []
     # Code that sleeps between calls waits for another reply.
     is_polled = any("sleep" in call.scope.words for call in calls)
     is_bare = name == "__call__" and not any(call.node.args for call in calls)
-    method = Slots("does(" if is_command or is_polled or is_bare else "returns(", slots, ")")
+    head = "does(" if is_command or is_polled or is_bare else "returns("
+    method = Slots(head, [] if is_command and not faults else slots, ")")
     is_awaited = stated.get("awaited") or any(call.is_awaited for call in calls)
     return Fixed("awaited({})", [method]) if is_awaited else method
 
 
-def _value(guesser: "Guesser", shape: Shape, use: Use) -> Kind:
-    """Make a reply. One whose truth is tested may be missing, unless its type says otherwise."""
+def _value(guesser: "Guesser", shape: Shape, use: Use, method: str = "") -> Kind:
+    """Make a reply. What is looked up and then tested may be missing, unless its type is stated."""
     try:
         kind = guesser.kind(shape, use)
     except UnbuildableError:
-        return OneOf([""])
-    is_tested = use.root.votes["tested"] and not use.root.votes["bool"] and kind.name != "bool"
-    return (
-        Either([kind] * 3 + [OneOf(["None"])]) if is_tested and shape["is"] == "unknown" else kind
+        return _NONE
+    votes, is_object = (
+        use.root.votes,
+        use.root.calls or use.named("attribute") or use.named("field"),
     )
+    is_one = (
+        (is_object or method in _LOOKUPS) and "For" not in use.root.flags and not votes["sized"]
+    )
+    may_lack = votes["tested"] and is_one and shape["is"] == "unknown"
+    return Either([*[kind] * 3, _NONE]) if may_lack else kind
 
 
 def subclass(guesser: "Guesser", name: str, abstract: Shape) -> Kind:

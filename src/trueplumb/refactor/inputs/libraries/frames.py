@@ -52,6 +52,8 @@ _OF_SCALARS = "zeros ones empty full arange linspace eye identity sqrt log log2 
 _OF_SCALARS += "floor round sin cos tan power isnan isfinite sign seed default_rng float64 radians"
 _OF_TIME = {"resample", "asfreq", "to_period", "between_time", "tz_localize", "tz_convert"}
 _FACTORS = "n k window period periods factor scale rate offset alpha eps epsilon threshold limit"
+_BY_PLACE = {"itertuples", "values", "to_numpy", "iloc", "iter_rows", "rows", "columns"}
+_BLANKS = {"float": "0.0", "int": "0", "str": "'a'"}
 _INDEXES = {
     "shifted": ", index=range(5, 5 + {n})",
     "reversed": ", index=range({n}, 0, -1)",
@@ -134,23 +136,29 @@ def _frame(guesser: "Guesser", shape: Shape, use: Use) -> Kind:
         "polars" if packages & {"pandas", "polars"} == {"polars"} else "pandas"
     )
     columns = _columns(guesser, use, scopes) if form == "DataFrame" else {"": _own_column(use)}
-    gap = {"float": OneOf([GAP if library == "pandas" else "None"]), "str": OneOf(["None"])}
-    is_aligned, variants, blank = (
-        form == "Series" and not mention(scopes, OF_ANY_LENGTH),
-        [],
-        list[str](),
-    )
-    for whole, gaps in ((False, False), (True, False), (False, True)):
-        cells = [_cell(name, own, library, whole=whole) for name, own in columns.items()]
-        blank = blank or [
-            {"float": "0.0", "int": "0", "str": "'a'"}.get(c.name, c.name) for c in cells
-        ]
-        cells = [Either([*[c] * 4, gap[c.name]]) if gaps and c.name in gap else c for c in cells]
-        variants.append(Cells(Fixed(", ".join("{}" for _ in cells), cells), aligned=is_aligned))
-    rows = Either([variants[0], *variants])
-    index = _Index([*_indexes(scopes)] if library == "pandas" else [""], "index")
-    kind = _Frame(form, library, [*columns] if form == "DataFrame" else [], (rows, index), blank)
+    variants = [columns]
+    # A real frame has more columns than one function names.
+    if form == "DataFrame" and not mention([s for s in scopes if s.module.original], _BY_PLACE):
+        variants = [columns, columns, {**columns, "other": Use()}]
+    kind = Either([_table(form, library, own, scopes) for own in variants])
+    kind.name = f"{form}[{', '.join(columns)}]" if form == "DataFrame" else form
     return Fixed("{}.lazy()", [kind]) if shape.get("lazy") else kind
+
+
+def _table(form: str, library: str, columns: dict[str, Use], scopes: Sequence[Scope]) -> Kind:
+    """Its numbers are floats, or whole, or floats with gaps."""
+    gap = {"float": OneOf([GAP if library == "pandas" else "None"]), "str": OneOf(["None"])}
+    floats, whole = (
+        [_cell(*own, library, whole=w) for own in columns.items()] for w in (False, True)
+    )
+    gappy = [Either([*[own] * 4, gap[own.name]]) if own.name in gap else own for own in floats]
+    is_aligned, row = form == "Series" and not mention(scopes, OF_ANY_LENGTH), "{} " * len(columns)
+    rows = [Cells(Fixed(row, own), aligned=is_aligned) for own in (floats, floats, whole, gappy)]
+    index = _Index([*_indexes(scopes)] if library == "pandas" else [""], "index")
+    blank = [_BLANKS.get(own.name, own.name) for own in floats]
+    return _Frame(
+        form, library, [*columns] if form == "DataFrame" else [], (Either(rows), index), blank
+    )
 
 
 def _columns(guesser: "Guesser", use: Use, scopes: Sequence[Scope]) -> dict[str, Use]:

@@ -10,7 +10,7 @@ from trueplumb.refactor.inputs.compounds import Either, Fixed, OneOf, Slot, Slot
 from trueplumb.refactor.inputs.libraries.schemas import texts_in
 from trueplumb.refactor.inputs.scalars import Float, Int
 from trueplumb.refactor.inputs.shapes import UNKNOWN, Shape
-from trueplumb.refactor.inputs.uses import Use
+from trueplumb.refactor.inputs.uses import Call, Use
 from trueplumb.refactor.inputs.values import Kind
 
 if TYPE_CHECKING:
@@ -45,31 +45,26 @@ _SEED = OneOf("0123")
 def scores(use: Use) -> dict[str, float]:
     """Tell these by having all the members that are used."""
     members = {*map(str, use.named("attribute")), *(call.name for call in use.calls)}
-    is_awaited = any(call.is_awaited for call in use.calls)
     is_file = members & _OF_FILES and members <= {*_OF_FILES, "close", "name", "closed"}
-    is_read_by_key = any(
-        call.name == "read"
-        and call.node.args
-        and not call.args[0].root.votes["number"]
-        and not any(is_named(n, "size n length") for n in call.args[0].root.names)
-        for call in use.calls
-    )
-    is_text = all(
-        len(call.args) == 1 and not call.args[0].root.named("field")
-        for call in use.calls
-        if call.name == "write"
-    )
+    is_file = use.votes["open file"] or (is_file and all(map(_suits_a_file, use.calls)))
+    is_logger = any(is_named(name, "log logger") for name in use.names)
     fits = {
-        "open file": (is_file and is_text and not is_awaited and not is_read_by_key)
-        or use.votes["open file"],
+        "open file": is_file,
+        "binary file": is_file,
         "path": members & _OF_PATHS and members <= _OF_PATHS | _ALSO_OF_PATHS,
-        "Logger": members
-        and members <= _LOGGING
-        and any(is_named(n, "log logger") for n in use.names),
+        "Logger": is_logger and members <= _LOGGING,
         "Random": members and members <= _OF_CHANCE,
         "Match": members & {"group", "groups", "groupdict"} and members <= _OF_MATCHES,
     }
-    return {form: 19 for form, fit in fits.items() if fit}
+    return {form: 18 if form == "binary file" else 19 for form, fit in fits.items() if fit}
+
+
+def _suits_a_file(call: Call) -> bool:
+    """A store has `read` and `write` too, but takes a key or a record."""
+    first = call.args[0].root if call.args else Use("number")
+    is_size = first.votes["number"] or any(is_named(own, "size n length") for own in first.names)
+    is_text = len(call.args) == 1 and not first.named("field")
+    return not call.is_awaited and bool({"read": is_size, "write": is_text}.get(call.name, True))
 
 
 def content(guesser: "Guesser", use: Use) -> Kind | None:
@@ -125,11 +120,15 @@ def path(guesser: "Guesser", use: Use) -> Kind:
 
 def _open_file(guesser: "Guesser", shape: Shape, use: Use) -> Kind:
     names = {call.name for call in use.calls}
-    is_binary = shape.get("binary") or any(
-        (call.name == "write" and any(arg.root.votes["bytes"] for arg in call.args))
-        or any(own.name in ("decode", "hex") for own in call.reply.root.calls)
-        or call.reply.root.votes["bytes"]
-        for call in use.calls
+    is_binary = (
+        shape.get("binary")
+        or shape["is"] == "binary file"
+        or any(
+            (call.name == "write" and any(arg.root.votes["bytes"] for arg in call.args))
+            or any(own.name in ("decode", "hex") for own in call.reply.root.calls)
+            or call.reply.root.votes["bytes"]
+            for call in use.calls
+        )
     )
     is_output = names & {"write", "writelines"} and not names & {"read", "readline", "readlines"}
     text = OneOf(["''"]) if is_output else file_text(guesser, use)
@@ -180,5 +179,10 @@ _PLAIN = (
     "Logger Random Generator RandomState Pattern Match tzinfo ZoneInfo ParseResult SplitResult "
 )
 _PLAIN += "IPv4Address bytearray memoryview range slice complex type"
-MAKERS = {"open file": _open_file, "Namespace": _namespace, "error": _error}
+MAKERS = {
+    "open file": _open_file,
+    "binary file": _open_file,
+    "Namespace": _namespace,
+    "error": _error,
+}
 MAKERS |= dict.fromkeys(_PLAIN.split(), _plain)
