@@ -13,7 +13,7 @@ _UNSUITED = re.compile(
 
 
 def is_unsuited(error: BaseException) -> bool:
-    """Say whether a library found that a frame, an array or a database lacks what the code needs."""
+    """Say whether a library found that a frame, array or database lacks what the code needs."""
     kind, last = type(error), error.__traceback__
     while last and last.tb_next:
         last = last.tb_next
