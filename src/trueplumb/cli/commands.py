@@ -125,8 +125,9 @@ class Compare(shared.Compared, shared.Tested, shared.Binned, shared.Measuring):
 
     trueplumb compare old.csv new.csv
 
-    --gate passes only if each later model is shown to be no worse than the first. Two runs
-    of `judge` compare two judges or two versions; for files of conversations, use `judge compare`.
+    --gate passes only if each later model is shown to be no worse than the first. Runs of
+    `stress` are compared check by check, in one report. Two runs of `judge` compare two judges or
+    two versions; for files of conversations, use `judge compare`.
     """
 
     sources: Annotated[

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterator, Sequence
 
 from trueplumb.evidence.findings import Finding, gate_verdict
+from trueplumb.evidence.ledger import Ledger
+from trueplumb.evidence.plan import Plan
 from trueplumb.report.sections import Document
 from trueplumb.spelling import spelled_for
 
@@ -10,13 +12,17 @@ from trueplumb.spelling import spelled_for
 class Report:
     """The findings of one measurement. `report["ece"]` is the first with that id.
 
-    It is true only if `--gate` would pass it.
+    It is true only if `--gate` would pass it. One of a run keeps that run's plan and answers, as
+    its `source`.
     """
 
     def __init__(
-        self, findings: Sequence[Finding], sections: Callable[[Sequence[Finding]], Document]
+        self,
+        findings: Sequence[Finding],
+        sections: Callable[[Sequence[Finding]], Document],
+        source: tuple[Plan, Ledger] | None = None,
     ) -> None:
-        self.findings = tuple(findings)
+        self.findings, self.source = tuple(findings), source
         self._layout = sections
 
     def _sections(self, findings: Sequence[Finding]) -> Document:

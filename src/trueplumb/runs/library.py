@@ -14,7 +14,6 @@ from trueplumb.runs.options import Saved
 
 if TYPE_CHECKING:
     from trueplumb.runs.instrument import Instrument
-    from trueplumb.runs.outcome import Outcome
 
 _Given = ParamSpec("_Given")
 _Result = TypeVar("_Result")
@@ -62,15 +61,7 @@ def keywords(
 
 
 def report_of(instrument: "Instrument[_Options]", options: _Options) -> Report:
-    """Make a run and return its report."""
-    outcome = outcome_of(instrument, options)
-    return Report(
-        outcome.findings.findings, lambda found: outcome.dry or instrument.sections(found)
-    )
-
-
-def outcome_of(instrument: "Instrument[_Options]", options: _Options) -> "Outcome":
-    """Make a run. Nothing is saved or cached, and nobody is asked."""
+    """Make a run and return its report. Nothing is saved or cached, and nobody is asked."""
     try:
         outcome = instrument.run(options.model_copy(update={"no_save": True}), Quiet())
     except CancelledError:
@@ -79,5 +70,9 @@ def outcome_of(instrument: "Instrument[_Options]", options: _Options) -> "Outcom
         raise outcome.error
     if outcome.stopped:
         stopped = f"The run stopped, and is measured as it stands. {outcome.stopped}"
-        warnings.warn(stopped, stacklevel=5)
-    return outcome
+        warnings.warn(stopped, stacklevel=4)
+    return Report(
+        outcome.findings.findings,
+        lambda found: outcome.dry or instrument.sections(found),
+        outcome.source,
+    )

@@ -2,18 +2,24 @@
 
 import json
 import os
+from pathlib import Path
 from typing import Any
 
 from trueplumb.errors import UsageError
+from trueplumb.evidence.ledger import Ledger
 from trueplumb.files.arrays import is_frame
 from trueplumb.files.file import File
+from trueplumb.metrics.settings import MeasureSettings
 from trueplumb.report.report import Report
+from trueplumb.runs.history import find_run
 from trueplumb.runs.library import keywords, report_of
 from trueplumb.stress.canary.instrument import INSTRUMENT as CANARY
 from trueplumb.stress.generators.export import manifest_records
 from trueplumb.stress.instrument import INSTRUMENT
 from trueplumb.stress.options import CanaryOptions, GenerateOptions, StressOptions
 from trueplumb.stress.options import Change as Change
+from trueplumb.stress.regression.instrument import INSTRUMENT as REGRESSION
+from trueplumb.stress.regression.instrument import RegressionOptions, Run
 
 
 @keywords(GenerateOptions)
@@ -47,6 +53,34 @@ def measure(items: Any = None, model: Any = None, **options: Any) -> Report:
         options["change"] = [options["change"]]
     sources = () if items is None else (items,)
     return report_of(INSTRUMENT, StressOptions(sources=sources, model=model, **options))
+
+
+@keywords(RegressionOptions)
+def compare(old: Any, new: Any, *more: Any, **options: Any) -> Report:
+    """Say what broke since `old`, check by check. It asks no model.
+
+    Args:
+        old: A report of `measure`, or a saved run's name or folder.
+        new: Likewise.
+        more: Further ones, each of which is set against `old`.
+        options: See below.
+
+    Raises:
+        TrueplumbError: A run or a setting cannot be used.
+    """
+    given = RegressionOptions(**options)
+    runs = [_run(own, f"report {at}", given) for at, own in enumerate((old, new, *more), 1)]
+    plan = REGRESSION.of_runs(runs, MeasureSettings.from_options(given))
+    return Report(REGRESSION.findings(plan, Ledger()), REGRESSION.sections)
+
+
+def _run(source: object, name: str, options: RegressionOptions) -> Run:
+    if isinstance(source, Report) and source.source and source.source[0].instrument == "stress":
+        return Run(name, *source.source)
+    if not isinstance(source, str | os.PathLike):
+        raise UsageError("Give reports of stress.measure, or the names or folders of saved runs.")
+    path = os.fspath(source)
+    return Run.of(path if Path(path).is_file() else find_run(path, options.results, ["stress"]))
 
 
 @keywords(CanaryOptions)

@@ -1,19 +1,26 @@
 """The stress instrument: what to ask, and what the answers show."""
 
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
 import numpy as np
 
 from trueplumb.engine.watcher import Watcher
+from trueplumb.evidence.bundle import Bundle
 from trueplumb.evidence.findings import Finding
 from trueplumb.evidence.ledger import Ledger
 from trueplumb.evidence.plan import Plan
 from trueplumb.metrics.rows import rows_read
+from trueplumb.metrics.settings import MeasureSettings
 from trueplumb.metrics.usage import Tally, usage_findings
 from trueplumb.models.protocol import Material
 from trueplumb.questions import Request
 from trueplumb.runs.instrument import Instrument
 from trueplumb.runs.options import Demo
-from trueplumb.runs.outcome import Outcome
+from trueplumb.runs.outcome import Outcome, derived_as_run
 from trueplumb.runs.runner import start
+from trueplumb.stress.analysis.export import records
 from trueplumb.stress.analysis.study import PAIRS_REPORTED, Study
 from trueplumb.stress.analysis.verdicts import claims_of, judged
 from trueplumb.stress.options import StressOptions
@@ -41,6 +48,19 @@ class Stress(Instrument[StressOptions]):
         """What it costs to have wordings written counts against the run's ceiling."""
         spent = Ledger()
         return start(self, self.plan(options, watcher, spent), options, watcher, spent=spent)
+
+    def compare(
+        self, sides: Sequence[Bundle | str], settings: MeasureSettings, results: Path | None
+    ) -> Outcome:
+        """Say what broke since the first run."""
+        from trueplumb.stress.regression.instrument import INSTRUMENT, Run
+
+        plan = INSTRUMENT.of_runs(list(map(Run.of, sides)), settings)
+        return derived_as_run(INSTRUMENT, plan, Ledger(), results)
+
+    def predictions(self, plan: Plan, ledger: Ledger) -> list[dict[str, Any]]:
+        """Return the answers to the unchanged items."""
+        return records(studied(plan, ledger)[0])
 
     def demo(self, options: Demo, watcher: Watcher) -> Outcome:
         """Put generated support tickets to the embedded model."""

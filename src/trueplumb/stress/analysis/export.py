@@ -27,7 +27,13 @@ def records(study: Study) -> list[dict[str, Any]]:
 
 def _of_sheet(sheet: Sheet) -> Iterator[dict[str, Any]]:
     study, main = sheet.study, sheet.main
-    items = np.flatnonzero(main.asked & study.trusted).tolist()
+    # Whether the spare items were asked depends on the answers to these.
+    usual = (
+        course.layout.item_stage <= course.layout.looks.usual
+        if (course := study.courses.get(sheet.model))
+        else True
+    )
+    items = np.flatnonzero(main.asked & study.trusted & usual).tolist()
     kind = int(main.kind[main.answered].max(initial=-1))
     for item in items:
         options, shown = main.options(item), main.shown(item)

@@ -52,7 +52,12 @@ def results_of(study: Study, suites: Iterable[str]) -> Results:
 
 def _claims_among(study: Study, results: Iterable[Claim | Finding]) -> list[Claim]:
     claims = (own for own in results if isinstance(own, Claim))
-    return [_with_unseen(study, _with_looks(study, claim)) for claim in claims]
+    return [as_ruled(study, claim) for claim in claims]
+
+
+def as_ruled(study: Study, claim: Claim) -> Claim:
+    """Make a claim's bounds allow for the stopping, and for what was not seen."""
+    return _with_unseen(study, _with_looks(study, claim))
 
 
 def _with_looks(study: Study, claim: Claim) -> Claim:
@@ -111,14 +116,15 @@ def _with_unseen(study: Study, claim: Claim) -> Claim:
     return claim
 
 
-def _counts(checks: Sequence[Finding]) -> dict[str, Any]:
+def counts_of(checks: Sequence[Finding]) -> dict[str, Any]:
+    """Count the checks by their verdict."""
     counts = Counter(check.verdict for check in checks)
     return {"fails": counts["FAILS"], "open": counts["INCONCLUSIVE"], "holds": counts["HOLDS"]}
 
 
 def _suite(study: Study, suite: str, checks: Sequence[Finding]) -> Finding:
     ruled_on = [check for check in checks if check.scope.get("suite") == suite]
-    details = SuiteDetails(**_counts(ruled_on))
+    details = SuiteDetails(**counts_of(ruled_on))
     return Finding(
         id="suite",
         scope={"suite": suite},
@@ -133,7 +139,7 @@ def _suite(study: Study, suite: str, checks: Sequence[Finding]) -> Finding:
 def _headline(
     study: Study, checks: Sequence[Finding], suites: Sequence[str], *, owed: bool
 ) -> Finding:
-    counts, asked = _counts(checks), {sheet.name for sheet in study.sheets()}
+    counts, asked = counts_of(checks), {sheet.name for sheet in study.sheets()}
     sizes = [(label, own[1]) for sheet in study.every_sheet for label, own in sheet.classes.items()]
     # While a check is open or broken, it is the news.
     doubted = study.sheets() if gate_verdict(checks) == "HOLDS" else ()

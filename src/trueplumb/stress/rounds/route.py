@@ -18,9 +18,11 @@ from trueplumb.stress.items import NONE_OF_THE_ABOVE
 from trueplumb.stress.plan import Inputs
 from trueplumb.stress.probes import AGAIN, MAIN, Probe
 from trueplumb.stress.rounds.course import Course
-from trueplumb.stress.suites import calibration, robustness
+from trueplumb.stress.suites import calibration, interference, robustness, scaling
 
 ROUND = "round"
+# The time of a request is reported for each of these.
+_TIMED = {MAIN, *scaling.COUNTS, *scaling.LENGTHS, *interference.ARMS}
 
 
 class Route:
@@ -50,10 +52,16 @@ class Route:
                 mixed = sorted((zlib.crc32(f"{name}{id_}".encode()), name) for name in asked)
                 asked = {name: asked[name] for _, name in mixed}
             repeat = self._settings["series"] + probe.repeat
+            batch = probe.arm if probe.arm in _TIMED else ""
             # The plan was checked as it was read, and a long state is slow to check again.
             requests.append(
                 Request.model_construct(
-                    id=id_, model=self.model, state=probe.state, questions=asked, repeat=repeat
+                    id=id_,
+                    model=self.model,
+                    state=probe.state,
+                    questions=asked,
+                    repeat=repeat,
+                    batch=batch,
                 )
             )
         return requests

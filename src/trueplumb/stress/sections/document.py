@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from trueplumb.evidence.findings import Finding, gate_verdict
+from trueplumb.evidence.findings import Finding
+from trueplumb.evidence.verdicts import worst_of
 from trueplumb.metrics.findings import AurcDetails, ModelDetails, RowsDetails, TemperatureDetails
 from trueplumb.metrics.sections import answers as asking
 from trueplumb.metrics.sections.figures import floor_of
@@ -99,11 +100,15 @@ def at_a_glance(findings: Sequence[Finding], *, several: bool) -> list[Table]:
 
 
 def in_full(
-    findings: Sequence[Finding], summaries: Mapping[str, str], tolerance: float, *, several: bool
+    findings: Sequence[Finding],
+    summaries: Mapping[str, str],
+    tolerance: float | None,
+    *,
+    several: bool,
 ) -> Iterator[Section]:
-    """Yield a plot of every check, and then a part for each suite that has a summary."""
+    """Yield a plot of the checks at any tolerance, and a part for each suite with a summary."""
     claims = list(filter(verdicts.is_claim, findings))
-    if drawn := list(plots.overview(claims, tolerance)):
+    if tolerance and (drawn := list(plots.overview(claims, tolerance))):
         yield Plots(drawn)
     if failing := [c for c in claims if c.id == "failures" and c.value]:
         yield from (Heading("Failed requests"), *_verdict_tables(failing, several=several))
@@ -126,7 +131,7 @@ def _ruling(alike: Sequence[Finding], *, several: bool) -> Ruling:
     first, *others = alike
     (lead, rest), case = lead_and_rest(first), details.WorstCase.of(first)
     if others:
-        also = "; ".join(_whose(other, several=several) for other in others)
+        also = "; ".join(whose(other, several=several) for other in others)
         rest = [" ".join([*rest, f"The same check fails for {also}."])]
     model = f", {first.scope['model']}" if several and "model" in first.scope else ""
     rest += map(example, case.witnesses[:1])
@@ -151,7 +156,7 @@ def _suite_page(
     for finding in own:
         if finding.verdict == "HOLDS" or not (case := details.WorstCase.of(finding)).witnesses:
             continue
-        title = f"{case.title or 'Labels to check'}: {_whose(finding, several=several)}"
+        title = f"{case.title or 'Labels to check'}: {whose(finding, several=several)}"
         if broke := finding.verdict == "FAILS":
             yield Heading(f"What broke. {title}", minor=True)
         yield witness_table(case.witnesses, None if broke else f"Examples. {title}")
@@ -167,7 +172,7 @@ def _wordings(findings: Sequence[Finding]) -> Iterator[Section]:
         yield from (Heading("The wordings"), Table(["Question", "Arm", "Asked as", "From"], rows))
 
 
-def _whose(finding: Finding, *, several: bool) -> str:
+def whose(finding: Finding, *, several: bool) -> str:
     """Name a finding's question and, if there are several, its model."""
     keys = ("model", "question", "kind", "change")[not several :]
     return ", ".join(short_name(finding.scope[key], 32) for key in keys if key in finding.scope)
@@ -182,9 +187,9 @@ def _baseline_table(findings: Sequence[Finding], *, several: bool) -> Table:
         if f.id == "surface"
     }
     accuracies = [finding for finding in findings if finding.id == "accuracy"]
-    return _table(
+    return table_of(
         {
-            "": _whose(f, several=several),
+            "": whose(f, several=several),
             "Accuracy": _share(f.value),
             "Chance": _share(f.floor.mean if f.floor else None),
             "Commonest label": _share(details.AccuracyDetails.of(f).commonest_label),
@@ -205,10 +210,13 @@ def _suite_table(names: Sequence[str], claims: Sequence[Finding]) -> Table:
         if not (own := [claim for claim in claims if claim.scope.get("suite") == name]):
             continue
         ruled = [str(claim.verdict) for claim in own]
-        cells = [gate_verdict(own), *(str(ruled.count(verdict)) for verdict in _COUNTED)]
+        cells = [
+            worst_of(c.verdict for c in own),
+            *(str(ruled.count(verdict)) for verdict in _COUNTED),
+        ]
         if len(models) > 1:
             each = ([c for c in own if c.scope.get("model", model) == model] for model in models)
-            cells = [gate_verdict(checks) if checks else "" for checks in each]
+            cells = [worst_of(c.verdict for c in checks) if checks else "" for checks in each]
         broke = (details.WorstCase.of(c).title.lower() for c in own if c.verdict == "FAILS")
         rows.append([name or "answered at all", *cells, ", ".join(dict.fromkeys(broke))])
     if len(models) > 1:
@@ -221,7 +229,7 @@ def _verdict_tables(claims: Sequence[Finding], *, several: bool) -> Iterator[Tab
     checks, classes = [], []
     for claim in claims:
         check = details.ClaimDetails.of(claim)
-        head, span = [check.title, _whose(claim, several=several)], _span(claim.interval or (0, 0))
+        head, span = [check.title, whose(claim, several=several)], _span(claim.interval or (0, 0))
         needed = f" {claim.rows_needed:,} items would settle it." if claim.rows_needed else ""
         checks.append([*head, claim.verdict or "", span, check.lead + needed])
         for label in check.broken_classes or check.open_classes:
@@ -246,7 +254,7 @@ def witness_table(shown: Sequence[details.Witness], folded: str | None = None) -
         }
         for pair in shown
     )
-    return _table(rows, words=6, folded=folded)
+    return table_of(rows, words=6, folded=folded)
 
 
 def example(shown: details.Witness) -> str:
@@ -265,8 +273,8 @@ def _figure_tables(findings: Sequence[Finding], *, several: bool) -> Iterator[Se
 
     def table(id_: str, rows_of: _Rows, words: int = 1, folded: str | None = None) -> list[Table]:
         own = (finding for finding in findings if finding.id == id_)
-        rows = [{"": _whose(f, several=several)} | row for f in own for row in rows_of(f)]
-        return [_table(rows, words, folded)] if rows else []
+        rows = [{"": whose(f, several=several)} | row for f in own for row in rows_of(f)]
+        return [table_of(rows, words, folded)] if rows else []
 
     def scores(ece: Finding) -> Iterator[_Row]:
         alike = {finding.id: finding for finding in findings if finding.scope == ece.scope}
@@ -283,7 +291,7 @@ def _figure_tables(findings: Sequence[Finding], *, several: bool) -> Iterator[Se
     for fitted in table("temperature", _temperature):
         yield from (Heading("A temperature", minor=True), fitted, Paragraph(_TEMPERATURE))
     if rounded := [
-        f"{_whose(f, several=several)}: {f.text}" for f in findings if f.id == "rounding"
+        f"{whose(f, several=several)}: {f.text}" for f in findings if f.id == "rounding"
     ]:
         yield from (Heading("Rounding", minor=True), Notes(rounded))
     yield from table("change", _change, 2, "Every change")
@@ -294,7 +302,7 @@ def _figure_tables(findings: Sequence[Finding], *, several: bool) -> Iterator[Se
     yield from table("router", _sweep, 1, "The router's sweep") if several else ()
 
 
-def _table(rows: Iterable[_Row], words: int = 1, folded: str | None = None) -> Table:
+def table_of(rows: Iterable[_Row], words: int = 1, folded: str | None = None) -> Table:
     """Lay rows out, without the columns that none fills. All but the first few are of numbers."""
     rows = list(rows)
     header = [title for row in rows[:1] for title in row if any(own[title] for own in rows)]
@@ -397,7 +405,7 @@ def _escalations(finding: Finding) -> Iterator[_Row]:
 def _sweep(finding: Finding) -> Iterator[_Row]:
     for point in details.RouterDetails.of(finding).sweep:
         yield {
-            "": f"{_whose(finding, several=True)}, to {short_name(finding.scope['to'], 32)}",
+            "": f"{whose(finding, several=True)}, to {short_name(finding.scope['to'], 32)}",
             "Below": f"{point.threshold:g}",
             "Escalated": _share(point.escalated),
             "Accuracy (at random)": _beside(point.accuracy, point.at_random),

@@ -17,13 +17,20 @@ from trueplumb.stress.suites.consistency import AS_YES_NO
 from trueplumb.stress.suites.framing import LEADING, WORDING
 
 _TONES: dict[str, Tone] = {"FAILS": "alert", "INCONCLUSIVE": "open", "HOLDS": "good"}
+_MOVED = (
+    "How far each check moved, beyond noise. A range wholly right of the dashed tolerance is "
+    "FAILS, and HOLDS needs it wholly left. Where one class decides, the range is that class's. "
+    "What is far below 0 is drawn at the edge."
+)
 # Each model's values, by their places.
 _Sides = Mapping[str, Mapping[str, float]]
 
 
-def overview(claims: Sequence[Finding], tolerance: float) -> Iterator[Plot]:
+def overview(claims: Sequence[Finding], tolerance: float, caption: str = _MOVED) -> Iterator[Plot]:
     """Plot each check of a question that has the usual tolerance, as a range beside it."""
-    usual = [claim for claim in claims if details.ClaimDetails.of(claim).tolerance == tolerance]
+    usual = [
+        c for c in claims if c.id == "no_worse" or details.ClaimDetails.of(c).tolerance == tolerance
+    ]
     # A yes/no question that is made of a choice goes with it.
     for question, own in _grouped(usual, "question", AS_YES_NO).items():
         titles, models = list(dict.fromkeys(map(_title, own))), _grouped(own, "model")
@@ -39,11 +46,6 @@ def overview(claims: Sequence[Finding], tolerance: float) -> Iterator[Plot]:
                 if alike := [claim for claim in checks if claim.verdict == verdict]:
                     layers.append(_spans(verdict, tone, alike, titles, 0.0))
         top = max(*((claim.interval or (0, 0))[1] for claim in own), 2 * tolerance, 0.01)
-        caption = (
-            "How far each check moved, beyond noise. A range wholly right of the dashed tolerance "
-            "is FAILS, and HOLDS needs it wholly left. Where one class decides, the range is that "
-            "class's. What is far below 0 is drawn at the edge."
-        )
         title = f"Checks: {shortened(question, 40)}"
         ranges = (-12 * top, 105 * top), (len(titles) - 0.4, -0.6)
         yield Plot(title, caption, "Points", "", layers, *ranges, y_ticks=titles)

@@ -3,9 +3,11 @@
 import { findingsOf, view } from "../../api.js";
 import { errorBox, fill, folded, h, inPages, pressing, section, table, toneOf, verdict } from "../../dom.js";
 import { ofKinds, sections } from "../../sections.js";
+import { starter } from "../../starter.js";
 import { ORDER, count, figure, points } from "../../words.js";
 
 export const demo = "The same model meets 200 tickets, changed in a hundred ways. It takes a minute or two.";
+export const comparison = "whether any check got worse";
 export const layout = {
   drop: ["Drop a file of texts and labels", "Each text is asked again, with one thing changed at a time."],
   doubt: ({ problem }) => +!!problem,
@@ -24,7 +26,7 @@ const [CHECKS_AT_ONCE, PAIRS_AT_ONCE] = [25, 10];
 
 export const lead = ({ screen, subtitle }) => [screen[0], ...ofKinds(screen, "Notes").map((own) => ({ ...own, items: own.items.filter((item) => item !== subtitle) }))];
 
-export async function explore({ run, report }) {
+export async function explore({ run, report, health }) {
   const over = ({ interval, details }) => interval[0] - details.tolerance;
   const checks = (await findingsOf(run)).map((finding, at) => ({ ...finding, at })).filter(({ details }) => details.cases).sort((a, b) => over(b) - over(a));
   const several = new Set(checks.map(({ scope }) => scope.model).filter(Boolean)).size > 1;
@@ -42,17 +44,20 @@ export async function explore({ run, report }) {
   }
 
   show(kinds[0]);
+  const button = h("button", { type: "button", onclick: () => start() }, "Measure their calibration");
+  const { start, messages } = starter(button, () => ["api/runs", { instrument: "calibration", file: `run:${run}` }]);
   return [
     kinds.length > 0 && section("What moved",
       h("p.quiet", "Each bar is the range of a check's true figure, in points, and the upright mark is its tolerance. Its verdict is on each class too. Open one for the items behind it."),
       h("div.tabs", { role: "group", "aria-label": "Verdict" }, tabs), list),
     section("At a glance", sections(ofKinds(report.screen, "Table"))),
+    !health.replay_only && section("The unchanged answers", h("p.quiet", "Calibration can find a threshold and a recalibration from them, and asks no model."), h("div.row", button), messages),
   ];
 }
 
 function summary({ verdict: word, value, interval, scope, details }, several, widest) {
   const at = (share) => Math.min(Math.max((100 * share) / widest, 0), 100);
-  const whose = [several && scope.model, scope.suite, scope.question].filter(Boolean).join(" · ");
+  const whose = [several && scope.model, scope.suite, scope.question, scope.change].filter(Boolean).join(" · ");
   return [
     h("span.what", h("strong", details.title), h("small", whose)),
     h(`span.range.${toneOf(word)}`, { "aria-hidden": "true" },
@@ -86,5 +91,5 @@ function pair({ item, gold, text, asked, change, before, after }) {
     h("small", title), shown && h("p.prose", shown),
     h("p", h(right === false ? "strong.alert" : "strong", answer ?? "no answer"),
       h("span.quiet", probability != null && ` at ${figure(probability)}`, right != null && (right ? ", right" : ", wrong"))));
-  return h("div.pair", side(`${item}: the truth is ${gold ?? "none of the options"}`, asked ? `${text}\nasked as "${asked}"` : text, before), after && side("Changed", change, after));
+  return h("div.pair", side(gold ? `${item}: the truth is ${gold}` : item, asked ? `${text}\nasked as "${asked}"` : text, before), after && side("Changed", change, after));
 }

@@ -59,7 +59,7 @@ def results(study: Study) -> Results:
         yield from changes.steady(sheet, "options", COUNTS, changes.LOSS, _COSTLY)
         yield from changes.steady(sheet, "length", LENGTHS, changes.PADDING, _COSTLY)
         yield from changes.described(sheet, BUDGETS)
-        yield from _times(sheet)
+        yield from _times(sheet) if study.figures else ()
     yield from study.unless(study.tried(*COUNTS), "The number of options", "no_choice")
     yield from study.unless(study.tried(*LENGTHS), "Length", "long_already", of_text=True)
     yield from study.unless(study.tried(*BUDGETS), "A budget for the options", "nothing_to_cut")

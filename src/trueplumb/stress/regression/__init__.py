@@ -1,0 +1,1 @@
+"""Stress runs compared: what broke since the first of them?"""
