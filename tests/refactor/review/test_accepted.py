@@ -1,3 +1,4 @@
+import json
 from pathlib import Path
 
 import pytest
@@ -15,7 +16,7 @@ def shipping(total: int) -> int:
     return 495
 """
 LATER = SHIPPING.replace(">=", ">")
-TWICE = LATER.replace("return 495", "return 499 if total == 77 else 495")
+TWICE = LATER.replace("return 495", "return 499 if total == 0 else 495")
 SCALE = "def scale(x: int) -> list[float]:\n    return [i * (x % 900) / 7 for i in range(200)]\n"
 
 
@@ -24,7 +25,7 @@ def compare(run, write):
     def compare(old, new):
         files = write("old.py", old), write("new.py", new)
         result = run("refactor", *files, "--seconds", 1, "--gate", "--json")
-        (finding,) = by_function(result.findings).values()
+        (finding,) = by_function(json.loads(result.out)["findings"]).values()
         return (
             result.code,
             [own["witness"] for own in finding["details"]["drifts"]],
@@ -35,10 +36,10 @@ def compare(run, write):
 
 
 def test_one_drift_is_accepted_and_the_other_still_fails(run, compare):
-    assert compare(SHIPPING, TWICE)[:2] == (3, ["shipping(77)", "shipping(5000)"])
+    assert compare(SHIPPING, TWICE)[:2] == (3, ["shipping(0)", "shipping(5000)"])
     assert run("accept", "--drift", 2, "--why", "The limit is exclusive.").code == 0
-    assert compare(SHIPPING, TWICE)[:2] == (3, ["shipping(77)"])
-    run("accept", "--why", "A lucky number.")
+    assert compare(SHIPPING, TWICE)[:2] == (3, ["shipping(0)"])
+    run("accept", "--why", "An empty order.")
     code, drifts, text = compare(SHIPPING, TWICE)
     assert (code, drifts, "2 accepted drifts" in text) == (0, [], True)
     assert run("verify").code == 0
@@ -47,7 +48,7 @@ def test_one_drift_is_accepted_and_the_other_still_fails(run, compare):
 def test_an_acceptance_ends_with_the_next_edit(compare, run):
     FILE.write_bytes(FROZEN.read_bytes())
     assert compare(SHIPPING, f"# A comment is no edit.\n{LATER}")[0] == 0
-    assert compare(SHIPPING, TWICE)[:2] == (3, ["shipping(77)", "shipping(5000)"])
+    assert compare(SHIPPING, TWICE)[:2] == (3, ["shipping(0)", "shipping(5000)"])
     assert "edited since" in run("show").words
 
 
@@ -67,9 +68,9 @@ def test_every_drift_of_an_edit_can_be_accepted(run, compare):
 
 
 def test_the_witness_is_a_usual_number_though_huge_ones_drift_too(compare):
-    old = "def digits(n: float) -> int:\n    return len(str(int(abs(n))))\n"
-    new = "import math\ndef digits(n: float) -> int:\n    return int(math.log(int(abs(n)) or 1, 10)) + 1\n"
-    assert compare(old, new)[1][0] in ("digits(1000.0)", "digits(1000)")
+    old = "def over(x: float) -> bool:\n    return x > 1e300 or x >= 123456.5\n"
+    new = "def over(x: float) -> bool:\n    return 1e300 > x > 123456.5\n"
+    assert compare(old, new)[1][0] == "over(123456.5)"
 
 
 def test_adding_keeps_comments_and_indentation(tmp_path):

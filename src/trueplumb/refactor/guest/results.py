@@ -13,6 +13,9 @@ Job = dict[str, Any]
 _MOST_PATHS = 300
 _OUTCOMES = (None, "None", "True", "False", "0", "0.0", "''", "[]", "{}")
 
+# Among the marks of a job that is told, this starts each step.
+NEXT_STEP = -1
+
 
 class Run(NamedTuple):
     """What each step did, whether the input suited the version, and what that lacked.
@@ -48,7 +51,7 @@ class Results:
                 result["unmatched"] = lone
             result["differs"] = ours.seen != theirs.seen
             if job.get("told") and result["differs"]:
-                result |= {"pair": [ours.seen, theirs.seen], "reached": sorted(marks)}
+                result |= {"pair": [ours.seen, theirs.seen], "by_step": _by_step(marks)}
             if ours.attempts or theirs.attempts:
                 result["blocked"] = [*compared(ours.attempts, theirs.attempts)]
         elif "expected" in job:
@@ -92,3 +95,14 @@ def is_accident(error: BaseException) -> bool:
     while last.tb_next is not None:
         last = last.tb_next
     return last.tb_frame.f_code.co_code[last.tb_lasti] != opcode.opmap["RAISE_VARARGS"]
+
+
+def _by_step(marks: Collection[int]) -> list[list[int]]:
+    """Return the places of each step that the original took, and then the candidate."""
+    steps = [set[int]()]
+    for mark in marks:
+        if mark == NEXT_STEP:
+            steps.append(set())
+        else:
+            steps[-1].add(mark)
+    return [sorted(own) for own in steps[1:] or steps]

@@ -23,7 +23,7 @@ from .confinement import confine
 from .descriptions import Seen, exception_name
 from .forks import Forks, limit
 from .hooks import Statements, Trace
-from .results import Job, Results, Run, mood_of
+from .results import NEXT_STEP, Job, Results, Run, mood_of
 from .versions import NAMES, Version
 from .watch import Watch
 
@@ -250,6 +250,7 @@ class _Runner:
         limit(job["limit"])
         first = next((step for step in code if step.co_names[:2] == ("see", "new")), None)
         for step in code:
+            self._trace.marks += [NEXT_STEP] if job.get("told") else []
             if given is not None:
                 self._attempts.begin(see.root, given)
             try:

@@ -4,6 +4,7 @@ import ast
 import hashlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import islice
 
 from trueplumb.refactor.guest.descriptions import Seen
 from trueplumb.refactor.records import Review
@@ -44,13 +45,23 @@ class Differences:
         """Return the kind of what was `told`, or else of the `pair` that another run saw."""
         if not (pair := told.get("pair", pair)):
             return None
-        reached = told.get("reached", ())
-        ours, theirs = ({code[at] for at in reached if at in code} for code in self._code)
-        through = frozenset((place in ours, place) for place in ours ^ theirs)
-        signs = signs_of(pair[0], pair[1], self._keys, self.tolerance)
-        return Kind(
-            signs if signs or self.tolerance else frozenset({"text"}), through, is_odd(steps)
+        (old, new), by_step = pair, told.get("by_step", [])
+        heads = range(max(len(old), len(new)) + 1)
+        signs = signs_of(old, new, self._keys, self.tolerance)
+        count = next(
+            n for n in heads if signs_of(old[:n], new[:n], self._keys, self.tolerance) == signs
         )
+        # A test's call comes as one step, with the places of both versions.
+        both = zip(by_step[: len(old)], by_step[len(old) :] or by_step, strict=False)
+        through = set[object]()
+        for reached in islice(both, count):
+            ours, theirs = (
+                {code[at] for at in own if at in code}
+                for code, own in zip(self._code, reached, strict=True)
+            )
+            through.update((place in ours, place) for place in ours ^ theirs)
+        signs = signs if signs or self.tolerance else frozenset({"text"})
+        return Kind(signs, frozenset(through), is_odd(steps))
 
     def excuses(self, kind: Kind | None) -> bool:
         """Say whether a difference is within the tolerance, or of a kind that was accepted."""
