@@ -126,6 +126,7 @@ class Run(NamedTuple):
     claims: list
     requests: int
     usual: int
+    study: Study
 
 
 def planned(seed, suites=(), task="support_tickets", **options):
@@ -145,7 +146,7 @@ def run_of(plan, *mock, others=(), reply=None):
         claims = cache(lambda study=study: claims_of(study, suites))
         more = next_round(study.courses, lambda own=claims: [*own(), *others], study.settings)
         if not more:
-            return Run(claims(), len(route.sent), int(course.usual.sum()))
+            return Run(claims(), len(route.sent), int(course.usual.sum()), study)
         route.sent += more["mock"]
         for at in more["mock"]:
             probe = inputs.probes[at]

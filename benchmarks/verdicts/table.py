@@ -18,6 +18,7 @@ from benchmarks.verdicts import (
     monitor,
     promises,
     stress,
+    stress_own,
     weights,
 )
 from benchmarks.verdicts.rows import NoRate, Rate, Simulation
@@ -41,7 +42,8 @@ ROWS: dict[str, list[Rate | NoRate]] = {
         *weights.ROWS,
         *labelling.ROWS,
     ],
-    "stress": stress.ROWS,
+    "stress": [*stress.ROWS, *stress_own.CHANGES],
+    "regression": stress_own.COMPARISONS,
     "canary": canary.ROWS,
     "identity": identity.ROWS,
     "judge": [*judge.ROWS, *agents.ROWS],

@@ -5,15 +5,17 @@ or by the two runs' own bounds; so a case that is within the tolerance holds, wh
 """
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
+from trueplumb.metrics.settings import MeasureSettings
 from trueplumb.stats.arrays import Bools
 from trueplumb.stats.paired import Bounds
-from trueplumb.stress.analysis.claims import Case, Claim, Rider
-from trueplumb.stress.analysis.study import CHANGE, NO_ITEMS, SHARE, Sheet
-from trueplumb.stress.analysis.verdicts import as_ruled
+from trueplumb.stress.analysis.claims import Case, Claim, Rider, levels_of
+from trueplumb.stress.analysis.study import CHANGE, NO_ITEMS, SHARE, Sheet, Study
+from trueplumb.stress.analysis.verdicts import as_ruled, claims_of
 from trueplumb.stress.findings import Figures, Witness
 from trueplumb.stress.probes import AGAIN, MAIN
 from trueplumb.stress.regression.findings import Untested
@@ -22,15 +24,26 @@ from trueplumb.stress.regression.pairing import Pairing, Side
 # The new run's own bound has all of alpha, so that a run which holds is no worse than any. These
 # shares go to the other ways, which matter only where that one is far from being wrong.
 _APART, _PAIRED = 0.1, 0.25
-_Key = tuple[tuple[str, str], ...]
 
 
-def by_key(side: Side, claims: Sequence[Claim]) -> dict[_Key, Claim]:
-    """Return a model's claims, with its errors and its noise, by what two runs can share."""
-    sheets = [sheet for sheet in side.study.sheets() if sheet.model == side.model]
-    own = [claim for claim in claims if claim.scope.get("model") == side.model]
-    every = (*(as_ruled(side.study, c) for sheet in sheets for c in _basics(sheet)), *own)
-    return {tuple(({"check": c.id} | c.scope | {"model": ""}).items()): c for c in every}
+def sides_of(
+    study: Study, suites: Sequence[str], names: Mapping[str, str], settings: MeasureSettings
+) -> list[Side]:
+    """Return a run's models under their `names`, each with its claims, errors and noise.
+
+    From here on the study has the comparison's settings, so that all runs read a check alike.
+    """
+    study.settings, study.figures = replace(settings, seed=study.settings.seed), False
+    claims = claims_of(study, suites)
+    sides = {model: Side(name, model, study) for model, name in names.items()}
+    for claim, levels in zip(claims, levels_of(claims, settings.alpha), strict=True):
+        if side := sides.get(claim.scope.get("model", "")):
+            side.failing.update(map(id, claim.broken(levels)))
+    basics = (as_ruled(study, claim) for sheet in study.sheets() for claim in _basics(sheet))
+    for claim in (*basics, *claims):
+        if side := sides.get(claim.scope.get("model", "")):
+            side.claims[*({"check": claim.id} | claim.scope | {"model": ""}).items()] = claim
+    return list(sides.values())
 
 
 def _basics(sheet: Sheet) -> Iterator[Claim]:
@@ -50,20 +63,16 @@ def _basics(sheet: Sheet) -> Iterator[Claim]:
         yield sheet.claim("noise", [sheet.case(AGAIN, Figures(), rows, moved, span=SHARE)])
 
 
-def compared(
-    pairing: Pairing, olds: Mapping[_Key, Claim], news: Mapping[_Key, Claim]
-) -> tuple[list[Claim], list[Untested]]:
+def compared(pairing: Pairing) -> tuple[list[Claim], list[Untested]]:
     """Return a claim for each of the new model's checks, and what only the old run tested."""
-    claims, untested = [], []
+    olds, news, untested = pairing.old.claims, pairing.new.claims, []
     for key, old in olds.items():
         names = {case.name for case in news[key].cases} if key in news else set()
         gone = [c.name for c in old.cases if c.name not in names or _is_another(pairing, old, c)]
         if gone:
             case = gone[0] if key in news or "change" in old.scope else None
             untested.append(Untested(check=old.id, question=old.scope.get("question"), case=case))
-    for key, new in news.items():
-        claims.append(_claim(pairing, olds.get(key), new, dict(key)))
-    return claims, untested
+    return [_claim(pairing, olds.get(key), own, dict(key)) for key, own in news.items()], untested
 
 
 def _is_another(pairing: Pairing, claim: Claim, case: Case) -> bool:

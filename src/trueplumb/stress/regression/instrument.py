@@ -3,7 +3,7 @@
 import gzip
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from typing import NamedTuple
 
 import numpy as np
@@ -21,11 +21,11 @@ from trueplumb.runs.history import finished_findings
 from trueplumb.runs.instrument import Instrument
 from trueplumb.stress import instrument as stress
 from trueplumb.stress.analysis.baseline import reads_the_items
-from trueplumb.stress.analysis.claims import levels_of, ruled
-from trueplumb.stress.analysis.verdicts import claims_of, counts_of, judged
+from trueplumb.stress.analysis.claims import Claim, ruled
+from trueplumb.stress.analysis.verdicts import counts_of, judged
 from trueplumb.stress.options import StressOptions
 from trueplumb.stress.regression import sections as words
-from trueplumb.stress.regression.claims import by_key, compared
+from trueplumb.stress.regression.claims import compared, sides_of
 from trueplumb.stress.regression.findings import (
     PairDetails,
     RegressionDetails,
@@ -93,30 +93,19 @@ class Regression(Instrument[RegressionOptions]):
         settings, runs = MeasureSettings.of(plan.record), list(_runs_in(plan))
         studies = [stress.studied(run.plan, run.ledger)[0] for run in runs]
         models = [list(dict.fromkeys(own.model for own in study.every_sheet)) for study in studies]
-        sides, rows, figures, keyed = list[list[Side]](), [], [], {}
-        for run, study, own, names in zip(runs, studies, models, _names(models), strict=True):
-            if not own:
+        sides, rows, figures = list[list[Side]](), list[RunDetails](), list[Finding]()
+        for run, study, names in zip(runs, studies, _names(models), strict=True):
+            if not names:
                 raise UsageError(f"{run.name}: it holds no answers. Resume it, or run it again.")
-            suites = run.plan.record.settings["suites"]
-            sides.append([Side(*pair, study) for pair in zip(names, own, strict=True)])
-            found = judged(study, suites)
+            found = judged(study, suites := run.plan.record.settings["suites"])
+            sides.append(sides_of(study, suites, names, settings))
             rows += [_summary(run, side, found) for side in sides[-1]]
-            figures += _renamed(found, dict(zip(own, names, strict=True)))
-            # From here on both runs read a check alike, whatever each was made with.
-            study.settings, study.figures = replace(settings, seed=study.settings.seed), False
-            claims = claims_of(study, suites)
-            for claim, levels in zip(claims, levels_of(claims, settings.alpha), strict=True):
-                for side in (side for side in sides[-1] if side.model == claim.scope.get("model")):
-                    side.failing.update(map(id, claim.broken(levels)))
-            keyed |= {side: by_key(side, claims) for side in sides[-1]}
-        every, pairs = [], []
+            figures += _renamed(found, names)
+        every, pairs = list[Claim](), list[PairDetails]()
         for pairing in _pairings(sides, runs):
-            olds, news = keyed[pairing.old], keyed[pairing.new]
-            claims, untested = compared(pairing, olds, news)
+            claims, untested = compared(pairing)
             every += claims
-            failing = (key for key, claim in news.items() if pairing.new.fails(claim))
-            newly = [news[key].id for key in failing if not pairing.old.fails(olds.get(key))]
-            pairs.append(_pair(pairing, untested, list(dict.fromkeys(newly))))
+            pairs.append(_pair(pairing, untested))
         checks = ruled(every, settings.alpha)
         short = (min(case.asked for case in claim.cases) < 1 for claim in every)
         early = sum(
@@ -155,12 +144,12 @@ def _runs_in(plan: Plan) -> Iterator[Run]:
         yield Run(name, Plan(record, files), Ledger(lines=lines))
 
 
-def _names(models: Sequence[Sequence[str]]) -> list[list[str]]:
+def _names(models: Sequence[Sequence[str]]) -> list[dict[str, str]]:
     """A model that several runs have is told apart by its run."""
     uses = Counter(model for own in models for model in own)
     marks = ["old", "new"] if len(models) == 2 else [f"run {at + 1}" for at in range(len(models))]
     return [
-        [model if uses[model] == 1 else f"{model} ({mark})" for model in own]
+        {model: model if uses[model] == 1 else f"{model} ({mark})" for model in own}
         for own, mark in zip(models, marks, strict=True)
     ]
 
@@ -180,10 +169,12 @@ def _pairings(sides: Sequence[Sequence[Side]], runs: Sequence[Run]) -> Iterator[
             yield Pairing(olds.get(new.model, left[0]), new)
 
 
-def _pair(pairing: Pairing, untested: list[Untested], newly_failing: list[str]) -> PairDetails:
+def _pair(pairing: Pairing, untested: list[Untested]) -> PairDetails:
     old, new = pairing.old, pairing.new
     shared = (name for name in old.questions if name in new.questions)
     reads = ([reads_the_items(side.sheets[name]) for side in (old, new)] for name in shared)
+    failing = ((key, claim) for key, claim in new.claims.items() if new.fails(claim))
+    newly = (claim.id for key, claim in failing if not old.fails(old.claims.get(key)))
     return PairDetails(
         old=old.name,
         new=new.name,
@@ -191,7 +182,7 @@ def _pair(pairing: Pairing, untested: list[Untested], newly_failing: list[str]) 
         dropped=pairing.dropped,
         alike=pairing.alike,
         untested=untested,
-        newly_failing=newly_failing,
+        newly_failing=list(dict.fromkeys(newly)),
         stopped=any(side.model in side.study.stopped for side in (old, new)),
         blind=any(before and not now for before, now in reads),
     )

@@ -21,7 +21,8 @@ _Stated = tuple[Floats, Bools]
 class Side:
     """One model of a run, with its sheets by question. Its `samples` hold no extra items.
 
-    `failing` holds the identities of the cases that fail in its own run.
+    Its `claims` go by what two runs can share of their scopes. `failing` holds the identities of
+    the cases that fail in its own run.
     """
 
     def __init__(self, name: str, model: str, study: Study) -> None:
@@ -29,6 +30,7 @@ class Side:
         self.samples = {own.name: own for own in study.every_sheet if own.model == model}
         self.sheets = {name: own.with_extras for name, own in self.samples.items()}
         self.course, self.failing = study.courses.get(model), set[int]()
+        self.claims: dict[tuple[tuple[str, str], ...], Claim] = {}
         self.questions = [own.name for own in study.sheets() if own.model == model]
 
     def keys(self, questions: Sequence[str], *, by_text: bool) -> dict[object, int]:

@@ -25,7 +25,7 @@ from trueplumb.stress.sections import document, plots, verdicts
 from trueplumb.stress.sections.sentences import CHECKS, Check
 
 _CHECKS = CHECKS | {
-    "accuracy": Check("Accuracy", "the share of wrong answers"),
+    "accuracy": Check("Wrong answers", "the share of wrong answers"),
     "noise": Check("Noise", "the share of answers that change when asked again"),
     "calibration": Check("Calibration", "ECE"),
     "failures": Check("Failed requests", "the share with no answer"),
@@ -200,7 +200,7 @@ def _table(checks: Sequence[Finding], *, several: bool) -> Table:
                 f"{check.n:,}",
             ]
         )
-    header = ["Check", "Of", "No worse", "Old", "New", "Worse by, in points", "Items"]
+    header = ["Check", "Of", "Verdict", "Old", "New", "Worse by, in points", "Items"]
     return Table(header, rows, range(3, 7))
 
 
