@@ -16,7 +16,7 @@ from benchmarks.tables import conclude, header, row
 from trueplumb import refactor
 from trueplumb.evidence.findings import Finding
 
-SECONDS = 3
+SECONDS = 8
 FILES = {
     path.stem: dict(
         re.findall(r"(?ms)^# case (\w+)\n(.*?)(?=^# case |\Z)", path.read_text("utf-8"))
