@@ -75,6 +75,9 @@ class Watch(contextlib.ExitStack):
 
     def __enter__(self) -> "Watch":
         def log(_: object, record: logging.LogRecord) -> None:
+            # What these say of a request is compared as the request.
+            if record.name.startswith(("httpx", "urllib3")):
+                return
             traceback = " with a traceback" if record.exc_info else ""
             text = f"{record.levelname} {record.getMessage()!r}{traceback}"
             # A logger that is named for its module moves with its code.

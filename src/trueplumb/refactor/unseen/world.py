@@ -17,6 +17,7 @@ DECLARING = re.compile(
     r"route|api_route|get|post|put|patch|delete|websocket|command|group|callback"
     r"|option|argument|pass_context|pass_obj"
 )
+_GIVEN = re.compile(r"see\.\w+\.an?_")
 _USING = re.compile(r"""see\.(?:returned\.call|returned\.enter|web\.request)\((['"])(.+?)\1[,)]""")
 
 
@@ -28,7 +29,10 @@ def unused_results(target: Target, pins: Sequence[Pin]) -> Iterator[str]:
             used[use[2][0]].add(use[2])
         if name := _result_of(step, target):
             text = seen.get("returns", "") + seen.get("yields", "")
-            held[name] = max(held[name], text.count(FUNCTION) + text.count(CONTEXT_MANAGER))
+            count = text.count(FUNCTION) + text.count(CONTEXT_MANAGER)
+            # An object may keep the functions that it was given.
+            given = len(_GIVEN.findall(step)) if name == "i" else 0
+            held[name] = max(held[name], count - given)
     if any(count > len(used[name]) for name, count in held.items()):
         yield "it returns a function or a context manager that no probe could use"
 

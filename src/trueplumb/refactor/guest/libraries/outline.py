@@ -36,7 +36,7 @@ class OutlineSteps:
             parts |= {
                 f"{name}[{k!r}]": own for k, own in value.items() if isinstance(k, (str, int))
             }
-        elif not (inspect.isclass(value) or inspect.ismodule(value) or _root_of(value)):
+        elif inspect.isfunction(value) or type(value).__name__ in self._see.fields:
             held = getattr(value, "__dict__", {}).items()
             parts |= {
                 f"{name}.{k}": own for k, own in held if k[0] != "_" and inspect.isroutine(own)

@@ -1,6 +1,6 @@
 """Kinds that write several steps of a probe."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from trueplumb.refactor.inputs.compounds import ABSENT, Fixed, Many, Parts, Script
 from trueplumb.refactor.inputs.values import Draw, Kind, Value, cuts
@@ -68,3 +68,15 @@ class Listed(Fixed):
         """Write those that say something."""
         texts = (own for own in map(str, data) if own and own not in _EMPTY)
         return (self._head + ", ".join(texts)).removesuffix(", ") + self._tail
+
+
+class Mapped(Fixed):
+    """A kind whose text is then changed."""
+
+    def __init__(self, kind: Kind, change: Callable[[str], str]) -> None:
+        super().__init__("{}", [kind])
+        self._change = change
+
+    def write(self, data: Parts) -> str:
+        """Write it, and change that."""
+        return self._change(str(data[0]))

@@ -12,6 +12,7 @@ from trueplumb.refactor.inputs.guesser import UNKNOWN, Guesser
 from trueplumb.refactor.inputs.inference import Uses
 from trueplumb.refactor.inputs.uses import Use
 from trueplumb.refactor.inputs.values import Kind
+from trueplumb.refactor.inputs.world.chains import Mapped
 from trueplumb.refactor.source.program import Program
 from trueplumb.refactor.source.syntax import Function
 
@@ -105,7 +106,7 @@ def word_of(use: Use, guesser: Guesser, *, strict: bool = False) -> Kind:
     is_number = is_number or (hint in ("int", "float") and not votes["str"])
     whole, text = guesser.kind({"is": "int"}, use), guesser.kind({"is": "str"}, use)
     if strict:
-        return Fixed("abs({})", [whole]) if is_number else text
+        return Mapped(whole, lambda own: own.lstrip("-")) if is_number else text
     part = guesser.kind({"is": "float", "guessed": True}, use)
     return Either([*[whole] * 5, part, text] if is_number else [*[text] * 8, whole])
 

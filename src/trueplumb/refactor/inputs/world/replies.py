@@ -8,7 +8,7 @@ from trueplumb.refactor.inputs import texts
 from trueplumb.refactor.inputs.compounds import Either, Fixed, OneOf, Slot, Slots
 from trueplumb.refactor.inputs.guesser import Guesser
 from trueplumb.refactor.inputs.values import Draw, Kind
-from trueplumb.refactor.inputs.world.chains import Some
+from trueplumb.refactor.inputs.world.chains import Mapped, Some
 from trueplumb.refactor.inputs.world.facts import World
 from trueplumb.refactor.inputs.world.reads import json_of, word_of
 
@@ -29,7 +29,8 @@ def scene_of(world: World, guesser: Guesser) -> Iterator[Kind]:
         yield Fixed("see.process.answer({})", [Some(_outcome(world, guesser))])
     if "input" in world.asks:
         line = texts.Text(["y", "n", *world.texts], [texts.numeral, _word, _word])
-        typed = Fixed("{} + '\\n'", [texts.Text((), [partial(texts.joined, "\n", [line])])])
+        lines = texts.Text((), [partial(texts.joined, "\n", [line])])
+        typed = Mapped(lines, lambda own: f"{own[:-1]}\\n{own[-1]}")
         kinds: list[Kind] = [typed] * 6 + [OneOf(["''", "'y\\n'"])]
         if world.words & _OF_PARSING:
             kinds += [Fixed("load('json').dumps({})", [_body(world, guesser)])] * 12

@@ -40,7 +40,7 @@ class Calls:
         filled = []
         for own in parameters:
             kind = any_app(self._world) if own["name"] == "app" else None
-            if self._is_wrapped(function, own):
+            if not kind and self._is_wrapped(function, own):
                 kind = wrapped or self._function(own["name"], own["shape"])
             filled.append({**own, "shape": {"is": "given", "kind": kind}} if kind else own)
         return self._guesser.call(head, function, filled)

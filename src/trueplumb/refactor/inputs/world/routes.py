@@ -64,7 +64,7 @@ class Routes:
         """Return a request for an app that declares nothing."""
         texts = self._world.texts
         paths = ["/", "/a/b", *(own for own in texts if re.fullmatch(r"/[\w/.-]+", own))]
-        path = Either([OneOf([*map(repr, paths)]), OneOf([repr(f"{own}/x") for own in paths[1:]])])
+        path = OneOf([*map(repr, [*paths, *(f"{own}/x" for own in paths[2:])])])
         methods = ["GET", "GET", "GET", "POST", *(own for own in texts if own in _METHODS)]
         if is_asgi and {"http", "websocket", "lifespan"} & {*texts}:
             methods += ["WEBSOCKET", *["LIFESPAN"] * ("type" in texts)]
