@@ -1,5 +1,6 @@
 """A target in the lab, with the kinds of input that it is probed on."""
 
+import time
 from collections.abc import Mapping, Sequence
 
 from trueplumb.refactor.inputs.cases import is_case
@@ -18,6 +19,8 @@ from trueplumb.refactor.source.survey import Target
 from trueplumb.refactor.source.units import Unit
 
 _TRIED, _GOOD_ENOUGH, _MOST_TRIALS = 40, 0.8, 24
+# Other guesses are tried for so many seconds, and a few in any case.
+_SETTLING, _FEWEST_TRIALS = 2, 4
 # How far each end of a probe shows that its inputs fit.
 _FITS = {"ran": 1, "raised": 0.9, "ended": 0.5}
 
@@ -79,15 +82,18 @@ class Subject:
         """Guess each type that is not stated. While many inputs do not fit, try the next guess."""
         choices, tried = dict[Use, int](), set[tuple[Use, int]]()
         self._scout.explore(lambda: self._scripts("whole", choices), self.pool())
-        best = self._fit(choices) if self._scripts("whole", choices).guesser.doubts else 1
+        scripts, deadline = self._scripts("whole", choices), time.monotonic() + _SETTLING
+        doubts = scripts.guesser.doubts
+        best = self._fit(scripts) if doubts else 1
         while best < _GOOD_ENOUGH and len(tried) < _MOST_TRIALS:
-            doubts = self._scripts("whole", choices).guesser.doubts
-            others = [(use, at) for at in (1, 2, 3) for use, count in doubts.items() if at < count]
-            if (other := next((own for own in others if own not in tried), None)) is None:
+            others = ((use, at) for at in (1, 2, 3) for use, count in doubts.items() if at < count)
+            other = next((own for own in others if own not in tried), None)
+            if other is None or (time.monotonic() > deadline and len(tried) >= _FEWEST_TRIALS):
                 break
             tried.add(other)
-            if (score := self._fit(choices | dict([other]))) > best + 0.15:
-                best, choices = score, choices | dict([other])
+            scripts = self._scripts("whole", choices | dict([other]))
+            if (score := self._fit(scripts)) > best + 0.15:
+                best, choices, doubts = score, choices | dict([other]), scripts.guesser.doubts
         if choices:
             self._scout.explore(lambda: self._scripts("whole", choices), self.pool())
         whole, wider = self._scripts("whole", choices), self._scripts("fractional", choices)
@@ -99,9 +105,9 @@ class Subject:
         guesser.offered = self._offered
         return Scripts(self.target, guesser, self.state, self.world)
 
-    def _fit(self, choices: Mapping[Use, int]) -> float:
-        scripts, draw = self._scripts("whole", choices).kinds, Draw(0, self.pool())
+    def _fit(self, scripts: Scripts) -> float:
+        draw = Draw(0, self.pool())
         draw.size, draw.most = 0.5, 1_000
-        probes = [draw.probe(scripts).steps for _ in range(_TRIED)]
+        probes = [draw.probe(scripts.kinds).steps for _ in range(_TRIED)]
         results = self.harness.run([self.original.plain], probes)
         return sum(_FITS.get(result["mood"], 0) for result in results) / len(results)

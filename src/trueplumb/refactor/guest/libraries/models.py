@@ -70,7 +70,7 @@ def with_validation(kind: type, about: Shape) -> Shape:
     ):
         members.setdefault(name, {"parameters": flags})
     is_guarded = config.keys() & {"frozen", "validate_assignment", "allow_mutation"}
-    for own in strict:
+    for own in strict[: 1 if config.get("frozen") else None]:
         # An assignment that nothing validates must not break what the methods rely on.
         if is_guarded or (own["shape"]["is"] != "bounded" and not _validators(kind)):
             value = (_lax(own, 0) if is_guarded else own) | {"form": "plain", "optional": False}
@@ -83,7 +83,11 @@ def with_validation(kind: type, about: Shape) -> Shape:
         }
         members.setdefault("model_validate", {"static": True, "parameters": [value]})
     lax = [_lax(own, len(strict)) for own in strict]
-    return about | {"parameters": lax + extra, "members": members}
+    return about | {
+        "parameters": lax + extra,
+        "members": members,
+        "hooks": sorted(_validators(kind)),
+    }
 
 
 def machinery(kind: type) -> set[str]:

@@ -14,18 +14,17 @@ if TYPE_CHECKING:
     from trueplumb.refactor.inputs.guesser import Guesser
 
 _OF_TABLES = {"axis", "T", "transpose", "dot", "matmul", "trace", "diag", "inv", "det"}
+_NAMED = {"bool": "mask flags", "int": "indices idx labels counts ids y_true y_pred"}
 _OF_ANY_SHAPE = {"ravel", "flatten", "flat", "ndim", "reshape"}
 
 
 def _array(_: "Guesser", shape: Shape, use: Use) -> Kind:
     scopes, name = with_callees(use.scopes), next(iter(use.names), "")
-    ours, item = [scope for scope in scopes if scope.module.original], use.part("item")
+    item = use.part("item")
     numbers = (own for part in (use, item, use.part("value")) for own in part.constants)
     met = [own for own in numbers if isinstance(own, int | float) and abs(own) < 1e15]
-    dtype = shape.get("dtype") or ("bool" if is_named(name, "mask flags") else "")
-    dtype = dtype or (
-        "int" if is_named(name, "indices idx labels counts ids y_true y_pred") else ""
-    )
+    named = (dtype for dtype, words in _NAMED.items() if is_named(name, words))
+    dtype = shape.get("dtype") or next(named, "")
     number, is_aligned = Cell(met), not mention(scopes, OF_ANY_LENGTH)
     items: list[tuple[Kind, str]] = [(number, "float")] * 3
     items += [(Either([*[number] * 5, OneOf([GAP])]), "float"), (Count(met), "int")]
@@ -34,26 +33,30 @@ def _array(_: "Guesser", shape: Shape, use: Use) -> Kind:
         items = [(kinds.get(dtype[0], Count(met)), dtype)]
     elif dtype:
         items = [(kind, dtype) for kind, own in items if own == "float"]
-    nodes = (node for scope in ours for node in scope.nodes)
-    is_table = mention(ours, _OF_TABLES) or any(map(_has_two_axes, nodes)) or use.part("item").parts
+    nodes = (node for scope in scopes for node in scope.nodes)
+    is_table = mention(scopes, _OF_TABLES) or any(map(_has_two_axes, nodes)) or item.parts
     widths = [0, 2, 2, 3] if is_table else [0, 0, 0, 2] if mention(scopes, _OF_ANY_SHAPE) else [0]
-    arrays = [
-        _Array(Cells(_row(kind, width), aligned=is_aligned), width, own)
-        for width in widths
-        for kind, own in items
-    ]
-    return Either(arrays)
+    empty = "(0, 2)" if is_table else "0"
+    return Either(
+        [
+            _Array(Cells(_row(kind, width), aligned=is_aligned), empty, own)
+            for width in widths
+            for kind, own in items
+        ]
+    )
 
 
 class _Array(Fixed):
-    def __init__(self, cells: Kind, width: int, dtype: str) -> None:
+    """One with no cells has the shape that is `empty`."""
+
+    def __init__(self, cells: Kind, empty: str, dtype: str) -> None:
         super().__init__("", [cells], "array")
-        self._width, self._dtype = width, dtype
+        self._empty, self._dtype = empty, dtype
 
     def write(self, data: Parts) -> str:
         cells, is_plain = str(data[0]), self._dtype in ("float", "int", "bool", "float64", "int64")
         if not cells:
-            return f"load('numpy').zeros({(0, self._width) if self._width else 0}, {self._dtype!r})"
+            return f"load('numpy').zeros({self._empty}, {self._dtype!r})"
         return f"load('numpy').array([{cells}]{'' if is_plain else f', {self._dtype!r}'})"
 
 

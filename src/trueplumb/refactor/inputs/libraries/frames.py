@@ -88,6 +88,9 @@ def scores(use: Use) -> dict[str, float]:
     passed = {flag.removeprefix("numpy.") for flag in use.flags if flag.startswith("numpy.")}
     if "numpy" in packages and (members & _OF_ARRAYS or passed - {*_OF_SCALARS.split()}):
         score.setdefault("array", 18 if members else 7)
+    # A fake would take whatever is done to it, and so seem to fit better than the real thing.
+    if (has_frames or "numpy" in packages) and max(score.values(), default=0) > 15:
+        score["object"] = 0
     return score
 
 
