@@ -8,9 +8,9 @@ from itertools import cycle, islice
 from typing import Any
 
 from trueplumb.phrases import shortened
-from trueplumb.refactor.guest.descriptions import agrees
+from trueplumb.refactor.guest.descriptions import FUNCTION, agrees
 from trueplumb.refactor.inputs.moments import MOMENTS
-from trueplumb.refactor.records import Pin
+from trueplumb.refactor.records import Cause, Doubt, Pin
 from trueplumb.refactor.sandbox.lab import MANY, WARNING, Steps, in_common, is_fit
 from trueplumb.refactor.search.fuzzer import Fuzzer
 from trueplumb.refactor.search.sites import told
@@ -36,23 +36,27 @@ class Replays:
         self._original, self._candidate = (side.plain for side in self._sides)
         self._ours, self._theirs = (side.units[fuzzer.subject.target] for side in self._sides)
 
-    def doubts(self, flaky_pins: int, flaky_probes: int) -> Iterator[str]:
+    def doubts(self, flaky_pins: int, flaky_probes: int) -> Iterator[Doubt]:
         """Yield the first difference of each kind. None is a drift."""
         if not self._probes:
-            return iter(())
-        risks, checks = risks_of([*self._ours, *self._theirs]), []
+            return
+        risks, checks = risks_of([*self._ours, *self._theirs]), list[tuple[Cause, Iterator[str]]]()
         if self._pins and any(side.statements for side in self._sides):
-            checks.append(self._by_statements())
+            checks.append(("statement", self._by_statements()))
         if not flaky_probes and (flaky_pins or "randomness" in risks):
-            checks.append(self._by_chance(MANY if flaky_pins and "hash seed" in risks else [0]))
+            settings = MANY if flaky_pins and "hash seed" in risks else [0]
+            checks.append(("chance", self._by_chance(settings)))
         if "clock" in risks:
-            checks.append(self._by_duration())
+            checks.append(("clock", self._by_duration()))
         if not flaky_probes:
-            checks += [self._by_day_of_import(), self._by_private_state()]
+            checks += [("clock", self._by_day_of_import())]
+            checks += [("private_state", self._by_private_state())]
         if any(_ENCODING.search(ast.unparse(unit.node)) for unit in self._ours):
-            checks.append(self._by_encoding())
-        checks += [unused_results(self._subject.target, self._pins), self._by_declarations()]
-        return (doubt for check in checks for doubt in islice(check, 1))
+            checks.append(("encoding", self._by_encoding()))
+        checks += [("statement", unused_results(self._subject.target, self._pins))]
+        checks += [("decorator", self._by_declarations())]
+        for cause, check in checks:
+            yield from (Doubt(cause=cause, text=text) for text in islice(check, 1))
 
     def _by_declarations(self) -> Iterator[str]:
         if site := self._subject.world.site:
@@ -88,6 +92,8 @@ class Replays:
 
         A moment differs between the original's runs and is masked, while a duration stays.
         """
+        if not any(self._differing(self._probes, running=1)):
+            return
         run = partial(self._harness.run, probes=self._probes, fresh=True, seen=True)
         runs = [run([self._original], running=running) for running in (1, 2, 3, 5)]
         theirs = run([self._candidate], running=1)
@@ -116,7 +122,10 @@ class Replays:
         edited = {name for unit in differing for name in (unit.owner, *unit.classes)}
         edited |= {unit.owner for unit in self._ours if unit.uses & edited}
         alike = (unit for unit in self._ours if unit.uses.isdisjoint(edited))
-        if classes := sorted({name for unit in alike for name in unit.classes} - edited):
+        classes = sorted({name for unit in alike for name in unit.classes} - edited)
+        # A decorator may leave its mark in a function's private attribute.
+        classes += [FUNCTION] * ("_function(" in str(self._probes))
+        if classes:
             for probe in self._differing(self._probes, fresh=True, laid_open=classes):
                 yield f"{probe} leaves an object in another private state"
 
