@@ -144,7 +144,7 @@ class Scripts:
         calls.body = [*steps]
         uses = [*calls.uses(key, "it", [])]
         steps = [*(steps + uses * 3) * 2, *self._others, new, _CLEAR] if steps or uses else [new]
-        if target.method in _MAKING:
+        if target.method in (*_MAKING, *about.get("hooks", ())):
             return [*[Script(new, steps, _LENGTHS)] * max(len(static), 1), *static]
         method = about["members"].get(target.method, {})
         if target.method in _ENTERING or _is_served(method):
