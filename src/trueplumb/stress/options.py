@@ -23,6 +23,7 @@ _CHANGED = "The share of answers that may change, beyond noise (0.05)."
 # No number of items can show a tolerance of 0.
 _TOLERANCE = Option(_CHANGED, "T", gt=0, lt=1, example="0.05", stage="derive")
 _CHANGE = "Your own change to the texts: a table of pairs or, but for the page, a function."
+_WATCH = Option("The model to watch.", takes="model", required=True)
 _WATCHED = "Your own texts, a manifest or a task, in place of the 200 fixed items."
 _TIER = Option("Of a task. The policy tier has no surface shortcut.")
 
@@ -131,7 +132,8 @@ class StressOptions(
     def __init__(self, suite: str | Iterable[str] | None = None, **options: Any) -> None:
         change = options.get("change")
         own = change is not None and not (isinstance(change, list | tuple) and not change)
-        super().__init__(suite=() if own and not suite else chosen_suites(suite or ()), **options)
+        options["suite"] = () if own and not suite else chosen_suites(suite or ())
+        super().__init__(**options)
 
     @property
     def suites(self) -> list[str]:
@@ -177,9 +179,7 @@ class CanaryOptions(shared.Labelled, shared.Answered, shared.Measuring):
     items: Annotated[
         str | object | None, Option(_WATCHED, "FILE|TASK", takes="file", argument=True)
     ] = None
-    model: Annotated[  # type: ignore[assignment]
-        str | object, Option("The model to watch.", takes="model", required=True)
-    ] = ""
+    model: Annotated[object, _WATCH] = ""  # type: ignore[assignment]
     reference: Annotated[
         Path | None, Option("Its earlier answers; by default, in the results folder.", takes="file")
     ] = None

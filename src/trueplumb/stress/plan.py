@@ -91,7 +91,7 @@ def _varied(
     costs = source.costs | (_own_costs(options.cost_matrix, items) if options.cost_matrix else {})
     if writer:
         framings.have_written(writer, watcher, ledger)
-    examples = examples_for(source, options, lineup)
+    examples = examples_for(source._replace(items=[*source.items, *sample.items]), options, lineup)
     files = _packed(_probes(sample, framings, suites, changes), examples)
     looks = Looks.once(len(items))
     if not options.full:

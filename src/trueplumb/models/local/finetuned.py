@@ -23,7 +23,7 @@ _WARM_UP = 0.1
 _Outputs = dict[tuple[str, str, str], int]
 
 
-@torch.random.fork_rng(devices=[])
+@torch.random.fork_rng(devices=[])  # type: ignore[untyped-decorator]
 def load(spec: Spec, material: Material, say: Say) -> Model:
     """Train afresh, and keep no weights. The version is a digest of them."""
     asked, taught = {key for q in material.questions for key in _keys(q)}, defaultdict(list)

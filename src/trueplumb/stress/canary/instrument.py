@@ -163,7 +163,8 @@ def _path(options: CanaryOptions, model: str) -> Path:
 def _source(options: CanaryOptions, lineup: Lineup) -> tuple[Source | None, list[Example]]:
     """Read the user's own items, as a stress run does, and any examples to learn from."""
     shared = options.model_dump(include={*OF_A_TABLE, "examples", "strict", "seed", "limit"})
-    given = StressOptions(**shared | {"gold": options.gold})
+    shared["gold"] = options.gold
+    given = StressOptions(**shared)
     if options.items is None:
         given.refuse([*OF_A_TABLE, "examples", "strict"], "is for a file of your own items")
         return None, []

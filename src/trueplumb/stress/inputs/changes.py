@@ -68,7 +68,7 @@ class Changes:
 
     def probes(self, item: Item) -> list[Probe]:
         """Put each of an item's variants to each question that its change is about."""
-        probes, self._asked = [], self._asked + 1
+        probes, self._asked = list[Probe](), self._asked + 1
         for at, (own, way) in enumerate(zip(self.expected, self._ways, strict=True)):
             asked = {n: q for n, q in item.wholes().items() if _is_about(own, n, q.question)}
             variants = [v for v in way(item) if v.state != item.state] if asked else []

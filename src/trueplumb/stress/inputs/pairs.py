@@ -5,14 +5,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-import numpy as np
 import polars as pl
 from pydantic import JsonValue
 
+from trueplumb.errors import InputError
 from trueplumb.files import names
 from trueplumb.files.column import Column
 from trueplumb.files.table import Table
-from trueplumb.models.prompts import as_text
 from trueplumb.phrases import quoted
 from trueplumb.spelling import named
 
@@ -22,7 +21,7 @@ _CHANGED = (
 )
 _ORIGINAL = ("original", "original_text", "before", *sorted(names.TEXT[0]))
 _OTHERS = {
-    "name": ("change", "test", "perturbation", "name"),
+    "name": ("change", "test", "perturbation"),
     "expect": ("expect", "expectation", "must", "direction", "expected"),
     "question": ("question_key",),
     "label": ("changed_label", "new_label", "label_after", "perturbed_label"),
@@ -50,23 +49,21 @@ def changed_column(table: Table) -> Column | None:
 def pairs_in(table: Table, text: str | None) -> Iterator[Pair]:
     """Read every row, or stop at one that cannot be used. `text` may name the first column."""
     original, changed, others = _columns(table, text)
-    for row in table.unread:
-        raise table.error(f"{table.unit} {row.line}: {row.cause}. {row.mend}")
+    for fault in table.unread:
+        raise InputError(f"{table.name}, {table.unit} {fault.line}: {fault.cause}. {fault.mend}")
     for row, (was, now) in enumerate(zip(_states(original), _states(changed), strict=True)):
         where = f"{table.name}, {table.unit} {table.lines[row]}"
         for column in (own for own in (original, changed) if own.blank[row]):
-            raise replace(table, name=where).error(f"{quoted(column.name)} is empty. Fill it in.")
+            raise InputError(f"{where}: {quoted(column.name)} is empty. Fill it in.")
         cells = (own.cell(row).strip() if own and not own.blank[row] else "" for own in others)
         yield Pair(where, was, now, *cells)
 
 
 def as_items(table: Table, text: str | None) -> tuple[Table, str]:
-    """Return a table of pairs as one of texts, each once, and the name of their column."""
-    original, *rest = _columns(table, text)[:2]
-    rest += filter(None, _columns(table, text)[2])
-    firsts = {as_text(state): row for row, state in reversed([*enumerate(_states(original))])}
-    kept = replace(table, columns=[column for column in table.columns if column not in rest])
-    return kept.take(np.array(sorted(firsts.values()))), original.name
+    """Return a table of pairs as one of texts, and the name of their column."""
+    original, changed, others = _columns(table, text)
+    kept = [column for column in table.columns if column not in (changed, *others)]
+    return replace(table, columns=kept), original.name
 
 
 def _columns(table: Table, text: str | None) -> tuple[Column, Column, list[Column | None]]:

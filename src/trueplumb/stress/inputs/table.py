@@ -33,7 +33,7 @@ def read(inputs: Sequence[Input], options: StressOptions) -> Source:
     """Read the rows, their groups, and any examples for the model to learn from."""
     table = read_table(inputs[0].source, sheet=options.sheet)
     stated = read_question_file(options.question) if options.question else None
-    if options.change and pairs.changed_column(table):
+    if of_pairs := bool(options.change and pairs.changed_column(table)):
         table, column = pairs.as_items(table, options.text)
         options = options.model_copy(update={"text": column})
     whole, hints = with_true_labels(table, options)
@@ -51,6 +51,9 @@ def read(inputs: Sequence[Input], options: StressOptions) -> Source:
         rows, reading = _unlabelled(table, replace(hints, classes=classes), stated)
     if pairs.changed_column(table):
         reading.notes.append(f"If its rows are pairs of texts, give it to {named('change')}.")
+    if of_pairs:
+        # A text with several pairs is one item.
+        rows = list({(repr(row.state), row.gold): row for row in reversed(rows)}.values())[::-1]
     several, items = len({row.question.type for row in rows}) > 1, []
     for row in rows:
         name: str = row.question.type if several else "label"

@@ -48,7 +48,7 @@ def sides_of(
 
 def _basics(sheet: Sheet) -> Iterator[Claim]:
     def errors(of: Sheet, rows: Bools) -> Case:
-        wrong = 1.0 * ~of.main.right
+        wrong = (~of.main.right).astype(np.float64)
         return of.case(MAIN, Figures(), rows & of.main.asked & of.study.trusted, wrong, span=SHARE)
 
     if sheet.study.facts.labelled and (sheet.main.asked & sheet.study.trusted).any():

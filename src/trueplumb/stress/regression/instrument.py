@@ -79,7 +79,7 @@ class Regression(Instrument[RegressionOptions]):
 
     def of_runs(self, runs: Sequence[Run], settings: MeasureSettings) -> Plan:
         """Freeze the runs, the old one first."""
-        files = {}
+        files: dict[str, bytes] = {}
         for at, (_, plan, ledger) in enumerate(runs, 1):
             answers = gzip.compress(b"".join(ledger.lines()), 1, mtime=0)
             own = {**plan.inputs, PLAN_FILE: plan.record.to_bytes(), _PACKED_LEDGER: answers}

@@ -36,7 +36,7 @@ class Side:
     def keys(self, questions: Sequence[str], *, by_text: bool) -> dict[object, int]:
         """Know each item by its true labels and its text or id, and a repeat by its number."""
         mains, seen = [self.sheets[name].main for name in questions], Counter[object]()
-        keys = {}
+        keys: dict[object, int] = {}
         for item in np.flatnonzero(np.any([main.asked for main in mains], axis=0)).tolist():
             name = self.study.facts.ids[item]
             if by_text:
@@ -170,7 +170,7 @@ class Pairing:
         bins, halves = self.new.study.settings.bins, self.new.study.halves
         stated, came = (np.array([a[self.was], b[self.now]]) for a, b in zip(old, new, strict=True))
         place = np.searchsorted(cuts_of(equal_width_edges(bins)), np.nan_to_num(stated))
-        gap = np.where(rows, came - stated, 0) * [[-1], [1]]
+        gap = np.where(rows, came - stated.astype(np.float64), 0) * [[-1], [1]]
 
         def signs(counted: Bools | list[list[int]]) -> Floats:
             sums = np.bincount(place.ravel(), np.nan_to_num(gap * counted).ravel(), bins)

@@ -111,7 +111,8 @@ def in_full(
     if tolerance and (drawn := list(plots.overview(claims, tolerance))):
         yield Plots(drawn)
     if failing := [c for c in claims if c.id == "failures" and c.value]:
-        yield from (Heading("Failed requests"), *_verdict_tables(failing, several=several))
+        yield Heading("Failed requests")
+        yield from _verdict_tables(failing, several=several)
     for suite, summary in summaries.items():
         yield from _suite_page(suite, summary, findings, several=several)
 

@@ -76,7 +76,7 @@ class _Pooled:
         self.sheet, self.name, self.arms = sheet, arms[0], [a for a in arms if a in sheet.arms]
         paired = np.array([sheet.paired(arm) for arm in self.arms])
         each = np.array([_terms(sheet, sheet.arms[arm], own) for arm in self.arms], np.float64)
-        self.rows, self.broken = paired.any(axis=0), paired & (each[:, 0] == 1)
+        self.rows, self.broken = np.asarray(paired.any(axis=0)), paired & (each[:, 0] == 1)
         self.terms = _Terms(*(each * paired[:, None]).sum(axis=0) / paired.sum(axis=0).clip(1))
 
     def case(self, rows: Bools) -> Case:
