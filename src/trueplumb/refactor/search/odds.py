@@ -2,13 +2,14 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import cycle, islice, takewhile
 
+from trueplumb.refactor.guest.descriptions import Seen
 from trueplumb.refactor.inputs.cases import is_case
 from trueplumb.refactor.inputs.compounds import OneOf
 from trueplumb.refactor.inputs.values import Value
-from trueplumb.refactor.sandbox.lab import LIMIT, is_fit
+from trueplumb.refactor.sandbox.lab import LIMIT, Steps, is_fit, length
 from trueplumb.refactor.search.fuzzer import Fuzzer
 from trueplumb.refactor.source.units import risks_of
 
@@ -18,17 +19,26 @@ _APART, _MOST_FEATURES = 6, 500
 _DRAWS, _SHOWN, _SECONDS = 2_000, 200, 1.0
 
 
-def skewed(fuzzer: Fuzzer) -> Iterator[Value]:
+def on_other_seeds(fuzzer: Fuzzer, steps: Steps) -> list[list[Seen]]:
+    """Return what the original does on many seeds, since a few may agree by luck."""
+    if not _draws(fuzzer) or is_case(steps):
+        return []
+    harness, more = fuzzer.subject.harness, {"fresh": True, "seen": True, "seconds": _SECONDS}
+    results = harness.run([harness.original], [steps] * _SHOWN, reseed=1, **more)
+    return [result["seen"] for result in results if is_fit(result)]
+
+
+def skewed(fuzzer: Fuzzer, pins: Sequence[Steps] = ()) -> Iterator[Value]:
     """Yield a probe that counts an outcome, if the two versions give that with other odds.
 
     The probe has its own seeds. So it would show any two ways of drawing as different, and must
     never be varied.
     """
-    harness, target = fuzzer.subject.harness, fuzzer.subject.target
+    harness = fuzzer.subject.harness
     ours, theirs = (side.plain for side in fuzzer.sides)
-    if "randomness" not in risks_of(unit for side in fuzzer.sides for unit in side.units[target]):
+    if not _draws(fuzzer):
         return
-    kept = sorted((own.value.steps for own in fuzzer.kept), key=lambda steps: len(str(steps)))
+    kept = sorted(pins or [own.value.steps for own in fuzzer.kept], key=length)
     probes = [*islice(cycle([steps for steps in kept if not is_case(steps)][:30]), 200)]
     if not (steps := harness.first_differing(theirs, probes, reseed=1, seconds=_SECONDS / 4)):
         return
@@ -70,3 +80,8 @@ def most_skewed(ours: dict[str, int], theirs: dict[str, int]) -> str | None:
     common = sorted(own for own, _ in (old + new).most_common(_MOST_FEATURES))
     best = max(common, key=lambda own: (apart(own), own.startswith("start")), default=None)
     return best if best and apart(best) > _APART else None
+
+
+def _draws(fuzzer: Fuzzer) -> bool:
+    target = fuzzer.subject.target
+    return "randomness" in risks_of(unit for side in fuzzer.sides for unit in side.units[target])
