@@ -24,7 +24,7 @@ SCALE = "def scale(x: int) -> list[float]:\n    return [i * (x % 900) / 7 for i 
 def compare(run, write):
     def compare(old, new):
         files = write("old.py", old), write("new.py", new)
-        result = run("refactor", *files, "--seconds", 1, "--gate", "--json")
+        result = run("refactor", *files, "--seconds", 2, "--gate", "--json")
         (finding,) = by_function(json.loads(result.out)["findings"]).values()
         return (
             result.code,

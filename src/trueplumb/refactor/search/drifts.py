@@ -28,7 +28,7 @@ _MODEST, _TINY, _NOTICEABLE = 10_000, 20, 0.02
 _SMALLER = (0, 0.03, 0.1, 0.3, 0.55, 0.75)
 _MOST_DRIFTS, _MOST_TRIES, _MOST_HISTORIES, _ENOUGH_FOR_A_SHARE = 6, 8, 3, 3_000
 _TIMED_OUT = [{"ends": SLOW}]
-_SHRINKING, _LONG_LIMIT = 0.7, 6 * LIMIT
+_SHRINKING, _FOR_A_SECOND_KIND, _LONG_LIMIT = 0.7, 2, 6 * LIMIT
 
 
 class _Difference(NamedTuple):
@@ -178,9 +178,10 @@ class Prober:
         return outcomes + ["left"] * (len(values) - len(outcomes))
 
     def _pursue(self, outcomes: Iterable[_Difference | str]) -> None:
-        """Shrink and confirm the plainest difference of each kind. Only the first may be late."""
+        """Shrink and confirm the plainest difference of each kind."""
         for difference in _by_size(outcomes):
-            is_late = self._found and time.monotonic() > self._deadline
+            grace = _FOR_A_SECOND_KIND if len(self._found) == 1 else 0
+            is_late = self._found and time.monotonic() > self._deadline + grace
             if is_late or self._tries >= _MOST_TRIES:
                 return
             # Once there are enough, only a plainer witness can take the place of one.
