@@ -16,7 +16,7 @@ from trueplumb.refactor.review.kinds import ROUNDING, Kind, is_odd
 from trueplumb.refactor.sandbox.lab import FEW, LIMIT, MANY, MORE, Steps, is_fit
 from trueplumb.refactor.sandbox.masks import masked
 from trueplumb.refactor.search.fuzzer import Entry, Fuzzer
-from trueplumb.refactor.search.odds import skewed
+from trueplumb.refactor.search.odds import on_other_seeds, skewed
 from trueplumb.refactor.source.units import risks_of
 from trueplumb.refactor.unseen.fakes import excuse
 from trueplumb.refactor.unseen.interface import further_probes
@@ -71,6 +71,7 @@ class Prober:
         drawn = {str(value): value for value in (*read, *values)}
         self._accept()
         failed = [drawn.get("\n".join(pins[at]), read[at]) for at in broken]
+        self._pursue(self._compared([*skewed(fuzzer, pins)]))
         self._pursue(self._compared(failed))
         self._review.pins = sum(str(value) in self._excused for value in failed)
         old, new = (side.about(target) for side in fuzzer.sides)
@@ -118,8 +119,6 @@ class Prober:
             if is_enough and time.monotonic() - started > seconds / 3:
                 break
         record.unfinished += fuzzer.unfinished
-        if not record.drifts:
-            self._pursue(self._compared([*skewed(fuzzer)]))
         if not record.drifts:
             if self._tries >= _MOST_TRIES:
                 text = "several differences were seen, and none could be confirmed"
@@ -242,8 +241,9 @@ class Prober:
             self.record.unfinished += 1
             return None
         expected = steady if is_fit(ours) else None
-        if expected and not agrees(expected, ours["seen"]):
-            expected = masked([expected, ours["seen"]])
+        runs = [ours["seen"], *on_other_seeds(self._fuzzer, steps)]
+        if expected and (others := [own for own in runs if not agrees(expected, own)]):
+            expected = masked([expected, *others])
         if expected is None or agrees(expected, theirs["seen"]):
             if expected == theirs["seen"] and theirs["seconds"] < LIMIT / 2:
                 self._doubt(value, "differed in the search, and not in a new interpreter")
