@@ -62,7 +62,7 @@ def vocabulary(column: Column) -> list[str]:
         if isinstance(cell, list | dict):
             words |= dict.fromkeys(map(str, cell))
         elif cell is not None:
-            words |= {w: None for at in _SEPARATORS for w in (cell, *_pieces(str(cell), at))}
+            words |= {w: None for at in _SEPARATORS for w in (str(cell), *_pieces(str(cell), at))}
     return list(words)
 
 

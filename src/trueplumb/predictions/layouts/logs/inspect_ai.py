@@ -42,7 +42,8 @@ class Inspect(Log):
     def __init__(self, source: Source, request: Request) -> None:
         super().__init__(source, request)
         self.header = source.stream.header
-        self.task, self.model = (getter(f"eval.{key}")(self.header) for key in ("task", "model"))
+        names = (getter(f"eval.{key}")(self.header) for key in ("task", "model"))
+        self.task, self.model = (own if isinstance(own, str) else None for own in names)
         if arguments := getter("eval.task_args")(self.header):
             self.task = f"{self.task} {' '.join(f'{k}={v}' for k, v in arguments.items())}"
         self.ways = Counter[str]()
