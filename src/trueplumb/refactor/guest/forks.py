@@ -9,7 +9,7 @@ import select
 import signal
 import struct
 import sys
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from importlib import import_module
 from time import clock_gettime
 from typing import Any, NoReturn
@@ -63,11 +63,7 @@ class Forks:
         results = json.loads(b"[" + self._memory[_HEAD.size : end][:-1] + b"]")
         if side != _DONE:
             return {"results": results, "side": side, "ends": status}
-        if names := results.pop():
-            for name in names:
-                with contextlib.suppress(BaseException):
-                    import_module(name)
-            gc.freeze()
+        warm(results.pop())
         return {"results": results}
 
     def send(self, result: Any) -> None:
@@ -84,8 +80,7 @@ class Forks:
     def end(self) -> NoReturn:
         """End the fork, from however deep in its work."""
         limit(0)
-        new = [] if self._modules is None else [n for n in [*sys.modules] if n not in self._modules]
-        self.send([*filter(_is_library, new)])
+        self.send([] if self._modules is None else libraries(self._modules))
         self.at(_DONE)
         os._exit(0)
 
@@ -104,6 +99,19 @@ class Forks:
         if stuck or -code in (signal.SIGPROF, signal.SIGALRM):
             return SLOW
         return f"with the exit code {code}" if code >= 0 else f"by {signal.Signals(-code).name}"
+
+
+def libraries(known: Collection[str]) -> list[str]:
+    """Name the libraries' modules that have been imported, but for some that are known."""
+    return [name for name in [*sys.modules] if name not in known and _is_library(name)]
+
+
+def warm(names: Iterable[str]) -> None:
+    """Import libraries. A fork then copies no page just because the collector looked at it."""
+    for name in names:
+        with contextlib.suppress(BaseException):
+            import_module(name)
+        gc.freeze()
 
 
 def limit(seconds: float) -> None:

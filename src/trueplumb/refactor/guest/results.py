@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from .attempts import Attempt, compared
 from .descriptions import Seen, agrees
 from .hooks import unmatched
+from .libraries.frames import is_unsuited
 
 Job = dict[str, Any]
 
@@ -85,7 +86,7 @@ def mood_of(error: BaseException | None) -> str:
         return "spent"
     if isinstance(error, (TypeError, AttributeError)) and is_accident(error):
         return "misfit"
-    return "ran" if error is None else "raised"
+    return "ran" if error is None else "misfit" if is_unsuited(error) else "raised"
 
 
 def is_accident(error: BaseException) -> bool:

@@ -21,7 +21,7 @@ from .attempts import Attempt, Attempts, compared
 from .chance import Chance
 from .confinement import confine
 from .descriptions import Seen, exception_name
-from .forks import Forks, limit
+from .forks import Forks, libraries, limit, warm
 from .hooks import Statements, Trace
 from .results import NEXT_STEP, Job, Results, Run, mood_of
 from .versions import NAMES, Version
@@ -67,7 +67,12 @@ def serve() -> None:
 
         Runner(setting, see, trace, attempts, forks).serve(loop)
     with see:
-        loop({}, _Runner(see, trace, attempts, forks, setting.get("linked", [])).answer)
+        runner = _Runner(see, trace, attempts, forks, setting.get("linked", []))
+        if first := setting.get("first"):
+            # A library may import the program.
+            Version(first | {"root": setting["root"] + first["root"]}).enter()
+            warm(setting["libraries"])
+        loop({}, runner.answer)
 
 
 class _Runner:
@@ -94,11 +99,7 @@ class _Runner:
         if job["do"] == "offers":
             return self._forks.run(self._offers(version), job["limit"])
         if job["do"] == "try":
-            # A library that is warmed may import the program.
-            version.enter()
-            return self._forks.run(
-                self._tried(version, job["supplies"]), job["limit"], warming=True
-            )
+            return self._forks.run(self._tried(version, job["supplies"]), job["limit"])
         # What is left is to load it here, and to note what its import runs and tries.
         self._trace.clear()
         self._attempts.begin(version.root)
@@ -125,9 +126,14 @@ class _Runner:
         from .reflection import reflect
 
         for name in version.about["modules"]:
-            error, variables = self._imported(version, name, supplies)
+            known = {*sys.modules}
+            error, needed = self._imported(version, name, supplies)
             if error is None:
-                yield reflect(sys.modules[name], version, self._see.fields) | variables
+                yield (
+                    reflect(sys.modules[name], version, self._see.fields)
+                    | needed
+                    | {"libraries": libraries(known)}
+                )
                 continue
             root, frames = f"{version.root}/", traceback.extract_tb(error.__traceback__)
             inside = [frame for frame in frames if frame.filename.startswith(root)]

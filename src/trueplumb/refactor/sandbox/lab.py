@@ -77,6 +77,8 @@ class Lab:
         self.sandbox, self.fields, self.check = sandbox, fields, check
         self._folders: dict[str, Mapping[str, bytes]] = {}
         self._warm: dict[int, tuple[Checkpoint, set[Version]]] = {}
+        self._first: Version | None = None
+        self._libraries: dict[str, None] = {}
         self.suites, self.variables, self.data = Suites(self), dict[str, str](), dict[str, bytes]()
 
     def add(self, folder: str, files: Mapping[str, bytes]) -> None:
@@ -104,9 +106,11 @@ class Lab:
         if setting not in self._warm:
             folders = {at: {**self.data, **own} for at, own in self._folders.items()}
             files = {f"{at}/{name}": own[name] for at, own in folders.items() for name in own}
-            linked = sorted({name.partition("/")[0] for name in self.data})
+            more: Job = {"linked": sorted({name.partition("/")[0] for name in self.data})}
+            if self._first:
+                more |= {"first": self._first.about(""), "libraries": [*self._libraries]}
             self._warm[setting] = (
-                self.start(files, setting, self.variables, {"linked": linked}),
+                self.start(files, setting, self.variables, more),
                 set(),
             )
         checkpoint, loaded = self._warm[setting]
@@ -131,16 +135,20 @@ class Lab:
         while left := sorted(modules - results.keys()):
             tried = self.ask("try", Version(program, folder, left), supplies=supplies)
             results.update(zip(left, tried, strict=False))
-        self.supply(results)
-        if supplies and not self.data and any("raises" in own for own in results.values()):
-            self.supply({"": {"data": True}})
+        if not supplies:
+            return results
+        self.supply(program, results)
+        if not self.data and any("raises" in own for own in results.values()):
+            self.supply(program, {"": {"data": True}})
             return self.imports(program, folder, modules) if self.data else results
         return {module: own | {"data": bool(self.data)} for module, own in results.items()}
 
-    def supply(self, imports: Mapping[str, Result]) -> None:
-        """Give every checkpoint what some imports needed."""
+    def supply(self, original: Program, imports: Mapping[str, Result]) -> None:
+        """Give each checkpoint what the original's imports needed, and their libraries at once."""
+        self._first = Version(original, next(iter(self._folders)), [])
         before = len(self.variables), len(self.data)
         for result in imports.values():
+            self._libraries |= dict.fromkeys(result.get("libraries", ()))
             self.variables |= result.get("variables", {})
             if result.get("data"):
                 self.data = {

@@ -12,7 +12,7 @@ from trueplumb.evidence.plan import Plan
 from trueplumb.phrases import listed
 from trueplumb.refactor.plan.experiment import METHOD, Experiment
 from trueplumb.refactor.records import Surveyed, SurveyRecord
-from trueplumb.refactor.sandbox.lab import Lab, Result, Version
+from trueplumb.refactor.sandbox.lab import FEW, Lab, Result, Version
 from trueplumb.refactor.sandbox.local import LocalSandbox, is_isolated
 from trueplumb.refactor.sandbox.nebius import NebiusSandbox
 from trueplumb.refactor.search.budget import Budget
@@ -174,7 +174,7 @@ class Setup:
         if self.change:
             lab.add("candidate", self.change.program.files)
         lab.suites.tests = self.experiment.tests
-        lab.supply(read.imports)
+        lab.supply(self.survey.original, read.imports)
         if (
             settings.models
             and settings.sandbox != "none"
@@ -252,6 +252,8 @@ class Setup:
         """What the project's tests show, once they have run on both versions."""
         change = self.change if self._suite.versions else None
         self._suite.sweep(self.original, self.side(change, "candidate") if change else None)
+        for setting in FEW if self.targets else ():
+            self.lab.checkpoint(setting)
         return self._suite
 
     @cached_property
