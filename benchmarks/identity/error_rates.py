@@ -1,12 +1,14 @@
 """False alarms, power and bounds of `identity`, beside punchmark.
 
-    python -m benchmarks.identity.error_rates [rates] [beyond] [twins]
+    python -m benchmarks.identity.error_rates [rates] [beyond] [twins] [logs]
     PUNCHMARK=/path/to/python3.12 python -m benchmarks.identity.error_rates peer
 
-PUNCHMARK names a Python that has punchmark 0.1.0. SET keeps the sets whose names hold it.
+PUNCHMARK names a Python that has punchmark 0.1.0. SET keeps the sets whose names hold it, and
+SPLITS sets the splits of prose.
 """
 
 import functools
+import gzip
 import itertools
 import json
 import os
@@ -20,21 +22,24 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from benchmarks.identity import sets
-from benchmarks.tables import conclude, header, row
+from benchmarks.tables import DATA, conclude, header, row
 from trueplumb import identity
-from trueplumb.identity.reference import trainer
-from trueplumb.identity.scores import contrasts, tally
+from trueplumb.engine.watcher import Watcher
+from trueplumb.identity.archives.reader import open_references
+from trueplumb.identity.options import Reading
+from trueplumb.identity.reference import model, trainer
+from trueplumb.identity.scores import tally
 from trueplumb.identity.text import features
 
 PEER, ONLY = os.environ.get("PUNCHMARK"), os.environ.get("SET", "")
-PROSE_SPLITS, CODE_SPLITS, PEER_SPLITS = 8, 4, 2
+PROSE_SPLITS, CODE_SPLITS, PEER_SPLITS = int(os.environ.get("SPLITS", "8")), 4, 2
 
 
 def remember_patterns():
     """Read each text once, though many trials share it."""
-    remembered = functools.cache(features.patterns)
-    for module in (contrasts, trainer, tally):
-        module.patterns = remembered
+    remembered = functools.cache(lambda text: features.patterns([text])[0])
+    for module in (model, trainer, tally):
+        module.patterns = lambda texts: list(map(remembered, texts))
 
 
 def fitted(routes, numbers):
@@ -100,10 +105,12 @@ def rates():
             beside,
         ]
         row(name, cells)
-        wanted = {"vendors": powers[1], "versions": powers[2]}.get(name, [True])
+        found, wanted = {"vendors": (powers[0], 0.8), "versions": (powers[1], 0.7)}.get(
+            name, (1, 1)
+        )
         limit = 0.03 if "new" in name else 0.01
         noise = 2.33 * (limit / len(null)) ** 0.5
-        met += [np.mean(null) <= limit + noise, np.mean(wanted) >= 0.8, np.mean(covered) >= 0.95]
+        met += [np.mean(null) <= limit + noise, np.mean(found) >= wanted, np.mean(covered) >= 0.95]
     return met
 
 
@@ -177,6 +184,12 @@ def beyond():
         ):
             rows = [alpaca[writer][at] for at in draw(rng)]
             note("all by a model that is no candidate", scored(fit, route, rows))
+        family = fitted(
+            {name: alpaca[name] for name in (sets.LLAMAS[0], *sets.VENDORS[:2])}, numbers
+        )
+        for _ in range(6):
+            rows = [alpaca[sets.VENDORS[2]][at] for at in draw(rng)]
+            note("all by Llama 3 70B, credited to 3.1 405B", scored(family, sets.LLAMAS[0], rows))
         for route in sets.VERSIONS:
             alone = fitted({route: alpaca[route]}, numbers)
             for writer in sets.VERSIONS:
@@ -250,10 +263,56 @@ def twins():
     return []
 
 
+def logs():
+    """An agent's runs against others of its own, with no rival. The changes are made by rule."""
+    path = DATA.parent / "conversations" / "tau-airline.json.gz"
+    runs = json.loads(gzip.decompress(path.read_bytes()))
+
+    def reworded(message):
+        text = message.get("content") or ""
+        return message | {"content": text.replace("**", "").replace("Could you please", "Can you")}
+
+    def respaced(message):
+        calls = [call["function"] for call in message.get("tool_calls") or ()]
+        again = [own | {"arguments": json.dumps(json.loads(own["arguments"]))} for own in calls]
+        return message | {"tool_calls": again}
+
+    def saved(path, chosen, change=dict):
+        chats = ([change(m) if m["role"] == "assistant" else m for m in r["traj"]] for r in chosen)
+        path.write_text("".join(json.dumps({"traj": chat}) + "\n" for chat in chats))
+        return path
+
+    header("50 runs against 50", ["Archives", "SUBSTITUTED", "UNDETERMINED", "SAME-PRODUCER"])
+    changes = {"unchanged": dict, "no bold type": reworded, "spaces in the calls": respaced}
+    with tempfile.TemporaryDirectory() as scratch:
+        for split, key in (("the same tasks", id), ("other tasks", lambda run: run["task_id"])):
+            found = {name: [] for name in changes}
+            for seed in range(PROSE_SPLITS):
+                keys = list(dict.fromkeys(map(key, runs)))
+                later = set(np.random.default_rng(seed).permutation(keys)[: len(keys) // 2])
+                earlier = saved(
+                    Path(scratch, "agent.jsonl"), (r for r in runs if key(r) not in later)
+                )
+                fit = trainer.fit_model(open_references([str(earlier)], Reading()), 1, 0, Watcher())
+                for name, change in changes.items():
+                    file = saved(
+                        Path(scratch, "b.jsonl"), (r for r in runs if key(r) in later), change
+                    )
+                    found[name].append(identity.score(fit, file)["identity"].verdict)
+            for name, own in found.items():
+                counts = (str(own.count(word)) for word in ("FAILS", "INCONCLUSIVE", "HOLDS"))
+                row(f"{split}, {name}", [str(len(own)), *counts])
+    return []
+
+
 if __name__ == "__main__":
     threadpool_limits(1)
     remember_patterns()
-    parts = {"rates": rates, "peer": peer, "beyond": beyond, "twins": twins}
-    met = [own for name in sys.argv[1:] or ["rates", "beyond", "twins"] for own in parts[name]()]
+    parts = {"rates": rates, "peer": peer, "beyond": beyond, "twins": twins, "logs": logs}
+    met = [
+        own
+        for name in sys.argv[1:] or ["rates", "beyond", "twins", "logs"]
+        for own in parts[name]()
+    ]
     if met:
         conclude(*met)

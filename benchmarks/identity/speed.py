@@ -54,8 +54,25 @@ def speed():
         seconds, peak, failed = measured([*ours, "score", folder / "large.jsonl", *flags])
         size = (folder / "large.jsonl").stat().st_size / 1e6
         row(f"score, 100,000 responses ({size:.0f} MB)", [f"{seconds:.0f}", "", "", f"{peak:.0f}"])
-    return [*met, not failed and peak <= 1024]
+    return [*met, not failed and peak <= 1024 and seconds <= 40]
+
+
+def growth():
+    """Ten real models, each with four ways of signing off, stand for forty."""
+    header("Fit of 250 items", ["Processor seconds", "Peak MiB"])
+    costs = []
+    with tempfile.TemporaryDirectory() as scratch:
+        paths, models = [], sets.archives("alpaca").items()
+        for close, (name, rows) in itertools.product(("", "Bye.", "Cheers!", "Thanks."), models):
+            texts = (f"{own['raw_outputs'][0]} {close}" for own in rows[:250])
+            paths.append(Path(scratch, f"{name}-{len(close)}{close[:1]}.jsonl"))
+            paths[-1].write_text("".join(json.dumps({"response": text}) + "\n" for text in texts))
+        for count in (4, 40):
+            out = "--out", Path(scratch, "model"), "--results", Path(scratch, "results")
+            costs.append(measured([*TRUEPLUMB, "identity", "fit", *paths[:count], *out]))
+            row(f"{count} routes", [f"{costs[-1][0]:.1f}", f"{costs[-1][1]:.0f}"])
+    return [not costs[1][2] and costs[1][0] <= 10 * costs[0][0]]
 
 
 if __name__ == "__main__":
-    conclude(*speed())
+    conclude(*speed(), *growth())

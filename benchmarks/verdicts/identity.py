@@ -77,6 +77,17 @@ def drifted(rng, share):
     return given(identity.score(model, archive, items=items))
 
 
+def restyled(rng, share):
+    """New items and no rival. The stranger joins its words with commas, now and then."""
+
+    def replies(foreign):
+        texts = written(rng, [ROUTE] * len(foreign), 30)
+        return [t.replace(" ", ", ", 3) if f else t for t, f in zip(texts, foreign, strict=True)]
+
+    model = identity.fit({"route": replies([False] * 2 * ITEMS)})
+    return given(identity.score(model, replies(rng.random(2 * ITEMS) < share)))
+
+
 TRUE_ARCHIVES = Simulation(swapped, 500, (0.0,))
 TRUE_BY_REQUEST = Simulation(by_request, 200, (0.0,))
 ROWS = [
@@ -131,6 +142,13 @@ ROWS = [
         Simulation(drifted, 80, (0.25,)),
         "5% change",
         {"HOLDS": Simulation(drifted, 20, (0.05,))},
+    ),
+    Rate(
+        ("identity",),
+        "200 new items against 200, with no rival; a plainly different writer has 25%",
+        Simulation(restyled, 60, (0.25,)),
+        "it has none",
+        {"HOLDS": Simulation(restyled, 20, (0.0,))},
     ),
     Rate(
         ("separation",),

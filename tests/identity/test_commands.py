@@ -223,3 +223,33 @@ def test_only_the_route_that_changed_in_the_rerun_is_flagged(run, write, data):
     )
     flagged = [f["scope"]["route"] for f in result.all("identity") if f["verdict"] == "FAILS"]
     assert (len(result.all("identity")), flagged) == (4, ["meta-llama-Meta-Llama-3.1-8B-Instruct"])
+
+
+def test_a_choice_of_candidates_is_all_that_a_ruling_names(score):
+    ruling = score(None, "--candidates", OLDER)["identity"]["details"]["ruling"]
+    assert (ruling["verdict"], ruling["candidates"]) == ("SAME-PRODUCER", sorted([ROUTE, OLDER]))
+    named = score(records(swapped(40, SIBLING)), "--candidates", f"{ROUTE},{SIBLING}")
+    assert named["identity"]["details"]["substitute"] == SIBLING
+    assert 'no route "nobody"' in score(None, "--candidates", "nobody").err
+
+
+def test_made_up_archives_are_counted_and_their_planted_swap_is_found(run):
+    run("identity", "synth", "--out", "a/b", "--routes=2", "--items=50", "--draws=2", "--swap=0.4")
+    (counts,) = json.loads(run("identity", "census", "a/b/later.jsonl", "--json").out)["archives"]
+    assert [counts[key] for key in ("route", "items", "requests", "empty")] == [
+        "route-1",
+        50,
+        100,
+        0,
+    ]
+    against = [f"--against=a/b/route-{at}.jsonl" for at in (1, 2)]
+    found = run("identity", "score", "a/b/later.jsonl", *against, "--json", "--no-save")["identity"]
+    assert (found["verdict"], found["value"]) == ("FAILS", pytest.approx(0.4, abs=0.1))
+
+
+@pytest.mark.parametrize("name", ["routes.model", "routes-2.model"])
+def test_a_model_of_each_format_is_saved_again_as_it_was_and_scores(tmp_path, name):
+    identity.load(FROZEN / name).save(tmp_path / "m")
+    model = identity.load(tmp_path / "m")
+    assert model.id == identity.load(FROZEN / name).id
+    assert identity.score(model, swapped(60), route="big")["identity"].verdict == "FAILS"

@@ -26,6 +26,9 @@ def test_the_timeline_goes_by_date_and_outlives_the_file_of_rulings(score, tmp_p
         bundle=july, results=july.path.parent, others=lambda: [(june, True)], may_open=bool
     )
     whole = PAGE.views["rulings"](run)
+    assert PAGE.views["certificate"](run, whole["rulings"][0]["id"])["verdict"] == "SAME-PRODUCER"
+    with pytest.raises(InputError, match="no such ruling"):
+        PAGE.views["certificate"](run, "b.jsonl")
     (tmp_path / "results" / "rulings.jsonl.head").unlink()
     broken = PAGE.views["rulings"](run)
     for found in (whole, broken):

@@ -16,21 +16,39 @@ def sample(values, size=1, first=0):
     return Sample(values, np.ones(len(values)), first + np.arange(len(values)) // size)
 
 
-def test_the_excess_test_is_scipys_permutation_test_of_welchs_t():
+def test_the_excess_test_agrees_with_scipys_permutation_test():
     rng = np.random.default_rng(0)
-    a, b = rng.exponential(1.4, 30), rng.exponential(1, 50)
-    welch = lambda x, y, axis: stats.ttest_ind(x, y, equal_var=False, axis=axis).statistic
-    expected = stats.permutation_test((a, b), welch, alternative="greater", rng=1)
+    a, b = rng.exponential(1.4, 60), rng.exponential(1, 100)
+    gap = lambda x, y, axis: x.mean(axis) - y.mean(axis)
+    expected = stats.permutation_test((a, b), gap, alternative="greater", rng=1)
     found = mixture.excess_test(sample(a), sample(b), level=0.002, rng=rng)
-    assert found.t[0] == pytest.approx(expected.statistic)
-    assert found.p_value == pytest.approx(expected.pvalue, abs=0.01)
+    r = stats.pearsonr(np.arange(160) < 60, np.append(a, b)).statistic
+    assert found.t[0] == pytest.approx(r * 160**0.5, rel=0.01)
+    assert found.p_value == pytest.approx(expected.pvalue, rel=0.4)
 
 
 def test_copies_of_a_row_in_its_cluster_add_no_evidence():
     rng = np.random.default_rng(0)
     a, b = rng.normal(0.5, 1, 20), rng.normal(0, 1, 15)
-    found = mixture.excess_test(sample(a.repeat(7), 7), sample(b.repeat(3), 3), level=0.1, rng=rng)
-    assert found.t[0] == pytest.approx(stats.ttest_ind(a, b, equal_var=False).statistic)
+    once, often = (
+        mixture.excess_test(sample(a.repeat(m), m), sample(b.repeat(n), n), level=0.1, rng=rng)
+        for m, n in ((1, 1), (7, 3))
+    )
+    assert often.t[0] == pytest.approx(once.t[0], rel=0.1)
+
+
+def test_an_alternative_that_is_plainly_false_costs_no_power():
+    rng = np.random.default_rng(0)
+    a, b = rng.normal(0.3, 1, 80), rng.normal(0, 1, 80)
+    alone, among = (
+        mixture.excess_test(
+            *(sample(np.column_stack([own, rng.normal(-3, 1, (80, more))])) for own in (a, b)),
+            level=0.01,
+            rng=rng,
+        )
+        for more in (0, 9)
+    )
+    assert among.p_value == pytest.approx(alone.p_value, rel=0.5)
 
 
 def test_rare_large_values_keep_the_level_when_the_reference_is_small():

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from trueplumb.lazy import lazy_api
 
 if TYPE_CHECKING:
-    from trueplumb.identity.api import Model, describe, fit, load, score
+    from trueplumb.identity.api import Model, certify, describe, fit, load, score
 
-__all__ = ["Model", "describe", "fit", "load", "score"]
+__all__ = ["Model", "certify", "describe", "fit", "load", "score"]
 __getattr__, __dir__ = lazy_api(__name__)

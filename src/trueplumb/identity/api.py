@@ -3,6 +3,7 @@
 import os
 import warnings
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import Any, cast
 
 from trueplumb.engine.watcher import Watcher
@@ -16,11 +17,13 @@ from trueplumb.identity.instrument import INSTRUMENT
 from trueplumb.identity.options import IdentityOptions, Limits, Reading
 from trueplumb.identity.reference.model import Model, load
 from trueplumb.identity.reference.trainer import fit_model
+from trueplumb.identity.rulings.certificates import certified, ruling_for
+from trueplumb.identity.rulings.store import Store
 from trueplumb.identity.scores.scorer import score_archive
 from trueplumb.report.report import Report
 from trueplumb.runs.library import keywords
 
-__all__ = ["Model", "describe", "fit", "load", "score"]
+__all__ = ["Model", "certify", "describe", "fit", "load", "score"]
 
 
 @keywords(Limits, only=["seed"])
@@ -31,6 +34,7 @@ def fit(
     groups: Column | Mapping[str, Iterable[Any]] = None,
     kinds: Column | Mapping[str, Iterable[Any]] = None,
     prompts: Column | Mapping[str, Iterable[Any]] = None,
+    text: bool = True,
     **options: Any,
 ) -> Model:
     """Learn what each route's responses look like.
@@ -42,6 +46,8 @@ def fit(
         groups: Items that share a value are one cluster, and not independent.
         kinds: What kind each item is. Items of other kinds are later left untested.
         prompts: What each item asked. They tell new items from a new producer best.
+        text: Whether the model keeps some responses and prompts. Without them it is small and can
+            be handed on, but says less about other items than its own.
         **options: See below.
 
     Raises:
@@ -61,7 +67,7 @@ def fit(
         lists = {name: c.get(route) if isinstance(c, Mapping) else c for name, c in columns.items()}
         reading = Reading(route=str(route))
         archives.append(archive_of(f"the responses of {route}", texts, lists, reading))
-    model = fit_model(archives, 1, Limits(**options).seed, Watcher())
+    model = fit_model(archives, 1, Limits(**options).seed, Watcher(), text=text)
     for note in model.card.tasks[0].notes:
         warnings.warn(note, stacklevel=3)
     return model
@@ -73,7 +79,7 @@ def describe(model: Model, **options: Any) -> Report:
     return _report(INSTRUMENT.fit_plan(_checked(model), Limits(**options)))
 
 
-@keywords(IdentityOptions, only=[*Limits.model_fields, *Reading.model_fields])
+@keywords(IdentityOptions, only=[*Limits.model_fields, *Reading.model_fields, "candidates"])
 def score(
     model: Model,
     responses: Iterable[Any] | os.PathLike[str],
@@ -118,6 +124,28 @@ def score(
         )
     scores = score_archive(model, archive, chosen, Watcher())
     return _report(INSTRUMENT.score_plan(list(scores), chosen))
+
+
+def certify(
+    rulings: str | os.PathLike[str],
+    ruling: str | os.PathLike[str] = "latest",
+    *,
+    route: str | None = None,
+    window: str | None = None,
+) -> dict[str, Any]:
+    """Return the certificate of a ruling that stands, as `identity certify --json` prints it.
+
+    Args:
+        rulings: The file of rulings that the command or the page has kept.
+        ruling: Its id, the start of that, or the path of its archive.
+        route: Take the last ruling on this route.
+        window: Take the last ruling on this window.
+
+    Raises:
+        TrueplumbError: There is no such ruling, or it does not stand. It is also a ValueError.
+    """
+    chain = Store(Path(rulings)).filled_chain()
+    return certified(chain, ruling_for(chain, os.fspath(ruling), route, window)).model_dump()
 
 
 def _checked(model: object) -> Model:

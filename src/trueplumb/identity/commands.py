@@ -14,6 +14,10 @@ class NewModel(Limits, shared.Measuring):
 
     out: Annotated[Path, Option("The file to write the model to.", "MODEL", required=True)] = Path()
     version: Annotated[int, Option("The model's version, which `gate` reads.", ge=1)] = 1
+    text: Annotated[
+        bool,
+        Option("Keep some responses and prompts in it.", flags=("--text/--no-text",)),
+    ] = True
 
 
 class Fit(Archives, NewModel):
@@ -21,6 +25,31 @@ class Fit(Archives, NewModel):
 
     trueplumb identity fit big=big.jsonl small=small.jsonl --out routes.model
     """
+
+
+class Census(Archives, shared.Printed):
+    """Count each archive's rows, items, clusters and empty responses, and say how it is read.
+
+    trueplumb identity census june.jsonl
+    """
+
+
+class Synth(shared.Seeded):
+    """Write made-up archives: a reference for each route, and later.jsonl with a planted swap.
+
+    trueplumb identity synth --out made-up --swap 0.2
+    """
+
+    out: Annotated[Path, Option("The folder to write to.", "DIR", required=True)] = Path()
+    routes: Annotated[int, Option("How many routes.", ge=2, le=100)] = 3
+    items: Annotated[int, Option("The items in each archive.", ge=1, le=1_000_000)] = 200
+    draws: Annotated[int, Option("The responses to each item.", ge=1, le=100)] = 1
+    separation: Annotated[
+        float, Option("How far apart the routes write; at 0 they are alike.", "S", ge=0, le=1)
+    ] = 0.5
+    swap: Annotated[
+        float, Option("The share of later.jsonl that route-2 writes.", "SHARE", ge=0, le=1)
+    ] = 0.0
 
 
 class Certify(InRulings, shared.Gated):
@@ -32,6 +61,8 @@ class Certify(InRulings, shared.Gated):
     ruling: Annotated[
         str, Option("Its id, the start of that, or its archive.", "RULING", argument=True)
     ] = "latest"
+    route: Annotated[str | None, Option("Take the last ruling on this route.", "NAME")] = None
+    window: Annotated[str | None, Option("Take the last ruling on this window.", "NAME")] = None
     out: Annotated[Path | None, Option("Write the certificate as JSON too.", takes="file")] = None
 
 
@@ -119,6 +150,8 @@ _ONLY_TO_SCORE = ("route", "window", "time", "fraction", "drift", "alpha")
 COMMANDS = [
     Command("identity score", IdentityOptions),
     Command("identity fit", Fit, "trueplumb.identity.instrument:fit", _ONLY_TO_SCORE),
+    Command("identity census", Census, "trueplumb.identity.archives.census:census", ["task"]),
+    Command("identity synth", Synth, "trueplumb.identity.demo.synthetic:synth"),
     Command("identity certify", Certify, f"{_RULINGS}.certificates:certify"),
     Command("identity verify", Verify, f"{_RULINGS}.certificates:verify"),
     Command("identity rulings", Rulings, f"{_RULINGS}.store:list_rulings"),

@@ -45,6 +45,7 @@ class IdentityDetails(Details):
 
     `new` is the share of the items that are of new kinds, and `unknown` all that no bound covers.
     `nearest` is the rival that the responses lean to most, whether or not it explains them.
+    `matched` says that the prompts differ, and that only like ones were compared.
     """
 
     ruling_id: str
@@ -63,6 +64,7 @@ class IdentityDetails(Details):
     clusters: int = 0
     most_asked: int = 0
     nearest: str | None = None
+    matched: bool = False
 
 
 class SignDetails(Details):

@@ -3,7 +3,7 @@
 import io
 import json
 from collections.abc import Mapping
-from dataclasses import fields, is_dataclass
+from dataclasses import MISSING, fields, is_dataclass
 from pathlib import Path
 from typing import Any, Self
 
@@ -52,7 +52,13 @@ def arrays_from(files: Mapping[str, bytes], name: str, kind: Any, **others: obje
     """Undo `array_files`. `others` are the fields that hold no arrays."""
     if not (isinstance(kind, type) and is_dataclass(kind)):
         return np.load(io.BytesIO(files[f"{name}.npy"]), allow_pickle=False)
-    kinds = {field.name: field.type for field in fields(kind) if field.name not in others}
+    # A field that has a default is one that earlier files may lack.
+    kinds = {
+        field.name: field.type
+        for field in fields(kind)
+        if field.name not in others
+        and (field.default_factory is MISSING or f"{name}/{field.name}.npy" in files)
+    }
     return kind(**others, **{key: arrays_from(files, f"{name}/{key}", kinds[key]) for key in kinds})
 
 

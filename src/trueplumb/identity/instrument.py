@@ -20,10 +20,18 @@ from trueplumb.identity.commands import Build, Fit
 from trueplumb.identity.formats import array_files, arrays_from, unzipped
 from trueplumb.identity.options import IdentityOptions, Limits
 from trueplumb.identity.reference import corpus
-from trueplumb.identity.reference.model import MARK, METHOD, Card, Model, load, looks_like_model
+from trueplumb.identity.reference.model import (
+    DEFAULT,
+    MARK,
+    METHOD,
+    Card,
+    Model,
+    load,
+    looks_like_model,
+)
 from trueplumb.identity.reference.trainer import fit_model
 from trueplumb.identity.rulings.store import keep_rulings, store_to_write
-from trueplumb.identity.scores.arrays import Facts, References, Scored, mark_old_faults
+from trueplumb.identity.scores.arrays import Facts, References, Scored, Written, mark_old_faults
 from trueplumb.identity.scores.scorer import score_archive
 from trueplumb.identity.sections import fit as of_fit
 from trueplumb.identity.sections import score, sentences
@@ -85,7 +93,7 @@ class Identity(Instrument[IdentityOptions]):
         files = {"card.json": model.card.model_dump_json().encode(), "id": model.id.encode()}
         for at, task in enumerate(model.tasks.values()):
             for route in range(len(task.card.routes)):
-                files |= array_files(f"{at}/{route}", task.references(route))
+                files |= array_files(f"{at}/{route}", task.written(route))
         return self._plan(f"fit of {counted(len(model.routes), 'route')}", _FIT, files, limits)
 
     def _plan(self, subject: str, name: str, files: dict[str, bytes], limits: Limits) -> Plan:
@@ -101,11 +109,8 @@ class Identity(Instrument[IdentityOptions]):
         if _FIT in plan.inputs:
             files = unzipped(plan.inputs[_FIT], _FIT)
             card = Card.parse(files["card.json"], _FIT)
-            views = [
-                [arrays_from(files, f"{at}/{r}", References) for r in range(len(task.routes))]
-                for at, task in enumerate(card.tasks)
-            ]
-            return list(fit_findings(card, files["id"].decode(), views, limits.far))
+            written = [_written(files, at, len(task.routes)) for at, task in enumerate(card.tasks)]
+            return list(fit_findings(card, files["id"].decode(), written, limits.far))
         files = unzipped(plan.inputs[_SCORES], _SCORES)
         parts = [
             arrays_from(files, str(at), Scored, facts=Facts.model_validate(facts))
@@ -134,19 +139,22 @@ def fit(options: Fit | Build, watcher: Watcher) -> Outcome:
         archives = corpus.open_pinned(options)
     else:
         archives = open_references(options.archives, options)
-    model = fit_model(archives, options.version, options.seed, watcher)
+    model = fit_model(archives, options.version, options.seed, watcher, text=options.text)
     model.save(options.out)
     watcher.say(f"Model: {options.out}{replaced}, {model.id}")
     return derived_as_run(INSTRUMENT, INSTRUMENT.fit_plan(model, options), Ledger(), options.folder)
 
 
+def _written(files: dict[str, bytes], task: int, routes: int) -> list[Written]:
+    kind = Written if f"{task}/0/seen.npy" in files else References
+    stored = [arrays_from(files, f"{task}/{route}", kind) for route in range(routes)]
+    return stored if kind is Written else [Written.from_views(stored, at) for at in range(routes)]
+
+
 def _reference(options: IdentityOptions, watcher: Watcher) -> tuple[Model, str | None, list[str]]:
     """Open the model, or fit one on archives. Of such a one, add its only route and its notes."""
     if not (sources := list(dict.fromkeys(options.against))):
-        raise UsageError(
-            "Add the reference: archives whose producers you trust, or a fitted model "
-            f"({named('against')})."
-        )
+        return _default(options), None, []
     if len(sources) == 1 and looks_like_model(Path(sources[0])):
         return load(sources[0]), None, []
     route = options.route if len(sources) == 1 else None
@@ -158,3 +166,17 @@ def _reference(options: IdentityOptions, watcher: Watcher) -> tuple[Model, str |
         names = listed(source.name for source in model.card.sources)
         notes = [f"{names} was the reference of {route or only}."]
     return model, only, notes
+
+
+def _default(options: IdentityOptions) -> Model:
+    """Return the packaged model, if the archives are credited to its routes."""
+    model = load(DEFAULT)
+    for source in options.archives:
+        origin, rows, _ = open_archive(source, options, model.routes)
+        if not all(model.knows(row.route or origin.route) for row in rows):
+            raise UsageError(
+                "Add the reference: archives whose producers you trust, or a fitted model "
+                f"({named('against')}). The default one knows only the Spaghetti benchmark's "
+                f"tasks, as answered by {listed(model.routes, most=4, longest=200)}."
+            )
+    return model

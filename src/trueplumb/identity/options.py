@@ -100,8 +100,12 @@ class IdentityOptions(Limits, Archives, shared.Measuring, InRulings):
     against: Annotated[
         tuple[str, ...],
         Option(
-            "A fitted model, an earlier archive of the route, or one archive for each candidate.",
+            "A fitted model, `default`, an earlier archive of the route, or each candidate's.",
             takes="file",
             label="The reference",
         ),
+    ] = ()
+    candidates: Annotated[
+        tuple[str, ...],
+        Option("Of the reference's routes, the only ones to rule out.", "ROUTE", commas=True),
     ] = ()

@@ -7,6 +7,8 @@ from trueplumb.identity.archives.reader import open_archive
 from trueplumb.identity.archives.windows import span_of
 from trueplumb.identity.findings import IdentityDetails
 from trueplumb.identity.options import IdentityOptions
+from trueplumb.identity.reference.model import DEFAULT, load
+from trueplumb.identity.rulings.certificates import certified
 from trueplumb.identity.rulings.store import RULINGS_FILE, Store
 from trueplumb.phrases import listed
 from trueplumb.runs.page import OpenRun, Page, Preview
@@ -44,13 +46,26 @@ def timeline(run: OpenRun) -> dict[str, Any]:
     return {"rulings": dated, "problem": " ".join(problems)}
 
 
+def certificate(run: OpenRun, ruling: str) -> dict[str, Any]:
+    """Return the certificate of a ruling by its id, which is never taken for a path."""
+    store = Store(run.results / RULINGS_FILE)
+    if not (run.may_open(store.path) and run.may_open(store.head_path)):
+        raise InputError(f"{RULINGS_FILE} is not in the results folder.")
+    chain = store.filled_chain()
+    return certified(chain, chain.find(ruling)).model_dump()
+
+
 class _Page(Page):
-    views = {"rulings": timeline}
+    views = {"rulings": timeline, "certificate": certificate}
 
     def preview(self, _: object, options: IdentityOptions, preview: Preview, /) -> None:
         """Say which column is taken for what. Scoring would take as long as the run."""
         for source in options.archives:
-            preview.read_as = f"Read as {open_archive(source, options).origin.reading}."
+            origin = open_archive(source, options).origin
+            preview.read_as = f"Read as {origin.reading}."
+            if not options.against and load(DEFAULT).knows(origin.route):
+                preview.roles["against"] = DEFAULT
+                preview.notes.append("With no reference, it is set against the default model.")
 
 
 PAGE = _Page()

@@ -16,5 +16,7 @@ def log_odds_line(features: Floats, labels: Floats, weights: Floats) -> Floats:
         fitted = special.expit(design @ line)
         curvature = (design.T * (weights * fitted * (1 - fitted))) @ design + penalty
         gradient = design.T @ (weights * (labels - fitted)) - penalty @ line
-        line += np.linalg.solve(curvature, gradient)
+        line += (step := np.linalg.solve(curvature, gradient))
+        if np.abs(step).max() < 1e-12:
+            break
     return line

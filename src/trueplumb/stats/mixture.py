@@ -16,8 +16,9 @@ from trueplumb.stats.arrays import Floats, Ints
 from trueplumb.stats.tails import add_one_p_value
 
 SHARES = np.linspace(0, 1, 1001)
-_TINY = 1e-12
-_CHOICES_AT_ONCE = 500_000
+_TINY, _FLAT = 1e-12, 1e-9
+_DRAWS_AT_ONCE, _MOST_DRAWN = 500, 2_000
+_LEAST_DRAWS, _DRAWS_PER_LEVEL, _ENOUGH_PAST = 20, 100, 100
 
 
 @dataclass(frozen=True)
@@ -81,57 +82,68 @@ class Sample:
 
 
 class Excess(NamedTuple):
-    """A test's p-value, each column's t, and the t past which it rejects."""
+    """A test's p-value, and each column's difference of means over its standard error."""
 
     p_value: float
     t: Floats
-    critical: float
 
 
 def excess_test(
     sample: Sample, reference: Sample, *, level: float, rng: np.random.Generator
 ) -> Excess:
-    """Test whether any column's mean is larger in `sample`, by dealing the clusters out anew.
+    """Test whether `sample` is likelier than `reference` under any of several alternatives.
 
-    The statistic is the largest Welch t. So the test is exact for exchangeable clusters, and stays
-    valid in large samples whose clusters differ in size (Chung and Romano, 2013).
+    Each column holds the rows' log likelihood ratios for one alternative. The statistic is the
+    sample's largest sum, so an alternative that is plainly false costs the others no power. The
+    null draws both sides' clusters from the pool of them (Efron and Tibshirani, 1993, 16.2; Storer
+    and Kim, 1990). Each sum is studentised, so the sides' clusters may differ in size.
     """
-    centre = reference.mean
+    size = sample.size + reference.size
+    centre = (sample.size * sample.mean + reference.size * reference.mean) / size
     sides = []
     for side in (sample, reference):
-        sizes = np.bincount(side.clusters, side.weights)[:, None]
-        sums = side.totals(side.values - centre)
-        sides.append(np.hstack([sizes, sizes**2, sums, sums**2, sums * sizes])[sizes[:, 0] > 0])
-    pool, groups = np.vstack(sides), (len(sides[0]), len(sides[1]))
-    whole, fewer = pool.sum(axis=0), min(groups)
+        sizes, values = np.bincount(side.clusters, side.weights)[:, None], side.values - centre
+        sums = side.totals(values)
+        parts = [sizes, sizes**2, sums, sums**2, sums * sizes, side.totals(values**2)]
+        sides.append(np.hstack(parts)[sizes[:, 0] > 0])
+    pool, groups = np.vstack(sides), [len(side) for side in sides]
 
-    def statistic(own: Floats) -> Floats:
-        (a, a_variance), (b, b_variance) = _means(own, groups[0]), _means(whole - own, groups[1])
-        return (a - b) / np.sqrt(a_variance + b_variance + _TINY)
+    def compared(totals: Sequence[Floats]) -> tuple[Floats, Floats]:
+        (a, m, a_spread, a_effect), (b, n, b_spread, b_effect) = map(_moments, totals, groups)
+        spread = (m * a_spread + n * b_spread + m * n / (m + n) * (a - b) ** 2) / (m + n)
+        error = np.sqrt(spread * (a_effect / m + b_effect / n) + _TINY)
+        return (a - b) / error, error
 
-    draws, step, largest = max(math.ceil(20 / level), 2_000), _CHOICES_AT_ONCE // fewer + 1, []
-    for start in range(0, draws, step):
-        count = min(step, draws - start)
-        picks = _subsets(len(pool), fewer, count, rng)
-        parts = (np.ones(picks.size), picks.ravel(), np.arange(count + 1) * fewer)
-        dealt = sparse.csr_array(parts, shape=(count, len(pool))) @ pool
-        largest.append(statistic(dealt if groups[0] == fewer else whole - dealt).max(axis=1))
-    null, seen = np.concatenate(largest), statistic(sides[0].sum(axis=0, keepdims=True))[0]
-    return Excess(add_one_p_value(null, seen.max()), seen, float(np.quantile(null, 1 - level)))
-
-
-def _subsets(pool: int, size: int, count: int, rng: np.random.Generator) -> Ints:
-    if pool <= 5 * size:
-        return rng.random((count, pool)).argpartition(size - 1, axis=1)[:, :size]
-    return np.array([rng.choice(pool, size, replace=False, shuffle=False) for _ in range(count)])
+    t, error = compared([side.sum(axis=0, keepdims=True) for side in sides])
+    unit = error * reference.size / size
+    seen, null = (t * unit + centre).max(), np.zeros(0)
+    # Drawing stops once the p-value is known well enough (Besag and Clifford, 1991).
+    while len(null) < _DRAWS_PER_LEVEL / level and (null >= seen).sum() < _ENOUGH_PAST:
+        drawn = compared([_drawn_totals(pool, count, rng) for count in groups])[0]
+        null = np.append(null, (drawn * unit + centre).max(axis=1) + _TINY)
+        if len(null) >= _LEAST_DRAWS / level and not (null >= seen).any():
+            break
+    return Excess(add_one_p_value(null, seen), t[0])
 
 
-def _means(totals: Floats, groups: int) -> tuple[Floats, Floats]:
+def _drawn_totals(pool: Floats, count: int, rng: np.random.Generator) -> Floats:
+    """Add up `count` rows that are drawn with replacement, many times. Fewer stand in for many."""
+    drawn = min(count, _MOST_DRAWN)
+    picks = rng.integers(len(pool), size=_DRAWS_AT_ONCE * drawn, dtype=np.int32)
+    parts = np.ones(len(picks)), picks, np.arange(_DRAWS_AT_ONCE + 1, dtype=np.int32) * drawn
+    totals, mean = sparse.csr_array(parts, (_DRAWS_AT_ONCE, len(pool))) @ pool, pool.mean(axis=0)
+    return np.asarray(count * mean + math.sqrt(count / drawn) * (totals - drawn * mean))
+
+
+def _moments(totals: Floats, groups: int) -> tuple[Floats, Floats, Floats, Floats]:
+    """Return the means, the weight, the rows' variances, and what clusters multiply those by."""
     size, size_squares = totals[:, :1], totals[:, 1:2]
-    sums, squares, products = np.split(totals[:, 2:], 3, axis=1)
+    sums, squares, products, row_squares = np.split(totals[:, 2:], 4, axis=1)
     mean = sums / size
-    residual = np.maximum(squares - 2 * mean * products + mean**2 * size_squares, 0)
-    return mean, residual / size**2 * groups / max(groups - 1, 1)
+    clustered = np.maximum(squares - 2 * mean * products + mean**2 * size_squares, 0) / size
+    spread = np.maximum(row_squares / size - mean**2, 0)
+    effect = (clustered + _FLAT) / (spread + _FLAT) * groups / max(groups - 1, 1)
+    return mean, size, spread, effect
 
 
 def t_quantile(level: float, *samples: Sample) -> float:
@@ -212,7 +224,9 @@ def share_bounds(
     return low, max(high, low, min(-math.log(alpha) / sample.size, 1.0))
 
 
-def power(like: Sample, own: Sample, other: Sample, column: int, critical: float) -> Floats:
+def power(
+    like: Sample, own: Sample, other: Sample, column: int, critical: float | Floats
+) -> Floats:
     """Approximate `excess_test`'s power at each of SHARES, for a sample shaped as `like` is.
 
     With skewed values a mean's estimated error rises with the mean, which steadies their ratio.

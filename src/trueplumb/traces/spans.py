@@ -98,7 +98,7 @@ def _value(value: Any) -> Any:
         return value or None if isinstance(value, dict) else value
     ((kind, inner),) = by_key(value).items()
     if kind in ("kvlist_value", "array_value") and isinstance(inner, dict):
-        values = inner.get("values") or []
+        values = listed if isinstance(listed := inner.get("values"), list) else []
         return _attributes(values) if kind == "kvlist_value" else list(map(_value, values))
     if kind == "int_value" and re.fullmatch(r"-?[0-9]{1,19}", str(inner)):
         return int(inner)

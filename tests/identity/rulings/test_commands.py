@@ -6,6 +6,7 @@ import pytest
 
 from tests.identity.responses import records, swapped
 from tests.scripted import tickets
+from trueplumb import identity
 from trueplumb.identity.rulings.ruling import sha256_of
 from trueplumb.identity.rulings.store import Store
 
@@ -137,6 +138,10 @@ def test_a_file_of_several_windows_is_not_certified_by_one(run, score):
     result = run("identity", "certify", "archive.jsonl")
     assert result.code == 2
     assert "SUBSTITUTED, b" in result.err
+    first = run("identity", "certify", "archive.jsonl", "--window", "a", "--json").out
+    assert json.loads(first) == identity.certify("results/rulings.jsonl", window="a")
+    assert json.loads(first)["ruling"]["window"] == "a"
+    assert run("identity", "certify", "--route", "nobody").code == 2
 
 
 @pytest.mark.usefixtures("store")

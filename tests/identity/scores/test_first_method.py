@@ -33,7 +33,7 @@ def gated(run, write, monkeypatch):
         with monkeypatch.context() as then:
             then.setattr(instrument.Identity, "method", 1)
             then.setattr(model.Card, "__init__", lambda own, **kw: card(own, **kw | {"method": 1}))
-            then.setattr(arrays, "_FIRST_METHOD", 0)
+            then.setattr(arrays, "FIRST_METHOD", 0)
             then.setattr(twins, "by_links", lambda clusters, *_: clusters)
             then.setattr(scorer, "_require_in_window", lambda *_: None)
             then.setattr(scorer, "Facts", lambda **kw: facts(**kw | {"asked": []}))

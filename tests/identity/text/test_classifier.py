@@ -7,23 +7,28 @@ from tests.identity.responses import OLDER, ROUTE, SEEN, texts
 from trueplumb.identity.text import classifier
 from trueplumb.identity.text.features import BUCKETS, patterns, plain, tokens_of
 
-ROWS = [patterns(text) for route in (ROUTE, OLDER) for text in texts(route, SEEN[:40])]
+ROWS = patterns(text for route in (ROUTE, OLDER) for text in texts(route, SEEN[:40]))
 CLASSES, FOLDS = np.repeat([0, 1], 40), np.arange(80) % 4
 
 
 def test_tokens_are_words_numbers_marks_and_single_wide_characters():
-    found = tokens_of("Café 12,  你好🙂x\n\nok".encode())
+    found = tokens_of(["Café 12,  你好🙂x\n\nok"])
     assert found.lengths.tolist() == [1, 5, 2, 1, 2, 3, 3, 4, 1, 2, 2, 1]
 
 
 @given(st.text(st.characters(exclude_characters="\r"), max_size=60))
 def test_saving_a_text_leaves_its_patterns_as_they_are(text):
-    found = patterns(plain(text))
+    saved = f" {text}\n".replace("\n", "\r\n").replace("7", "3")
+    found, again = patterns([plain(text), plain(saved)])
     assert (np.diff(found.astype(int)) > 0).all()
     assert found.max() < BUCKETS
-    assert np.array_equal(
-        found, patterns(plain(f" {text}\n".replace("\n", "\r\n").replace("7", "3")))
-    )
+    assert np.array_equal(found, again)
+
+
+@given(st.lists(st.text("ab1 2\n.,é你\2\3", max_size=12), max_size=5))
+def test_a_text_has_the_same_patterns_beside_any_others(some):
+    alone = [patterns([text])[0].tolist() for text in some]
+    assert [own.tolist() for own in patterns(some)] == alone
 
 
 def test_a_fold_learns_nothing_from_its_own_labels():

@@ -96,15 +96,14 @@ def test_prompts_that_an_archive_repeats_under_new_ids_count_once(apart):
     report = identity.score(apart, essays(2, [*range(200, 240)] * 4), route="a")
     assert report["identity"].verdict == "HOLDS"
     assert not report["item_shift"].details["fires"]
-    alone = identity.score(apart, essays(2, range(200, 360)), route="a")
-    assert report["unlike"].floor.p95 > 0.8 * alone["unlike"].floor.p95
+    assert report["identity"].details["clusters"] == 40
 
 
 def test_a_reference_prompt_under_a_new_id_is_scored_by_a_model_that_never_saw_it(apart):
     task = apart.tasks[""]
-    for item, text in enumerate(essays(2, range(10))):
-        assert task.excerpt.responses[0][task.twin_of(None, text)] == essays(0, range(100))[item]
-    assert task.twin_of(None, essays(2, [500])[0]) is None
+    *found, last = task.twins_of([None] * 11, essays(2, [*range(10), 500]))
+    assert [task.excerpt.responses[0][item] for item in found] == essays(0, range(10))
+    assert last == -1
     assert identity.score(apart, essays(2, range(70)), route="a")["identity"].verdict == "HOLDS"
 
 

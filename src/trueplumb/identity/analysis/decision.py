@@ -17,8 +17,13 @@ MOST_FAILED = 0.05
 _REACH_IN_PROSE, _REACH_IN_TEMPLATES = 2.0, 1.25
 # New items scatter the responses among the candidates. They do not give so many to the rivals.
 _ALL_A_RIVALS = 0.75
+# Nor, where like is set beside like, do they make so many unlike the reference's.
+_MOSTLY_UNLIKE = 0.6
+# The share of the responses that must be long, if their style alone is to earn a pass.
+_LEAST_LONG = 1 / 3
 _SMALL_SWAP, _ODD = 0.2, 0.45
 _WHOLLY, _A_TRACE = 0.85, 0.02
+_UNBOUNDED = {"COPY_OF_REFERENCE", "NOT_COMPARED"}
 _WORTH_A_DOUBT, _PAST_CHANCE = 0.1, 1.25
 
 
@@ -28,7 +33,8 @@ class Decision:
     `fired` names the signs behind a FAILS, best first, and `lead` is the one whose share is given.
     `unknown` is the share of the rows that no bound covers, and `new` the part in new kinds.
     `rival` is the likeliest substitute if the candidates' test showed one, and `explained` says
-    that it accounts for the change.
+    that it accounts for the change. `distance` is from the route's own reference, and `by_style`
+    says that the upper bound rests on it alone.
     """
 
     def __init__(self, scored: Scored, limits: Limits) -> None:
@@ -36,12 +42,15 @@ class Decision:
         self.signs = tests = _signs(scored, limits)
         self.topic = topic = signs.topic_sign(scored.topic)
         self.new = new = float(responses.weights @ responses.new) / len(facts.items)
+        self.distance = distance = signs.distance_sign(facts.distance, limits)
         candidates, unlike = tests.get("candidates"), tests.get("unlike")
         self.rivals, self.familiar = candidates.rivals if candidates else (), responses.familiar()
         shifted = topic is not None and topic.fires
         # Other items can pass for another producer, in as large a share as they make up.
         reach = _REACH_IN_TEMPLATES if facts.templated else _REACH_IN_PROSE
         by_items = reach * topic.share if topic and shifted else -1.0
+        by_items = max(by_items, 0) + facts.unmatched if facts.unmatched else by_items
+        sure = {"candidates": _ALL_A_RIVALS, "unlike": _MOSTLY_UNLIKE if facts.matched else 1}
         other_work = _is_other_work(scored, unlike, topic, new)
         # A small swap may show only in rows that are not like the rival's own either.
         small = candidates and candidates.fires and candidates.share <= _SMALL_SWAP
@@ -50,18 +59,28 @@ class Decision:
             name
             for name, sign in sorted(tests.items(), key=lambda test: -test[1].low)
             if sign.fires
-            and sign.low > min(by_items, _ALL_A_RIVALS if name == "candidates" else 1)
+            and sign.low > min(by_items, sure.get(name, 1))
             and not (other_work or facts.leaky or (odd and name == "candidates"))
+            # Without the reference's text, nothing tells other items from another producer.
+            and not (name == "unlike" and topic is None and not facts.same_items)
         ]
         standings = [(rival.share, rival.t) for rival in self.rivals]
         self.rival = standings.index(max(standings)) if "candidates" in fired else None
         foreign = "unlike" in fired or (unlike and unlike.low > _WORTH_A_DOUBT)
         self.explained = self.rival is not None and not foreign
 
-        untested, tested = facts.failed + new, 1 - facts.failed - new
+        tested = 1 - facts.failed - new
+        untested = facts.failed + new + tested * facts.unmatched
         bounding, self.unknown = _bounding(scored, tests, len(facts.items), untested, limits)
         high = _upper_bound(bounding, self.unknown)
-        doubtful = unlike and unlike.share > max(_WORTH_A_DOUBT, _PAST_CHANCE * unlike.chance.p95)
+        self.by_style = False
+        if not (facts.rivals or bounding) and distance and _shows_style(scored):
+            bounding, self.by_style = [distance], True
+            high = _upper_bound(bounding, self.unknown)
+        doubtful, strange = _doubts(scored, tests, distance)
+        # Where like was set beside like, other topics count only if some sign is amiss.
+        if facts.matched and not (doubtful or strange or any(s.fires for s in tests.values())):
+            shifted = False
         deciding = [tests[name] for name in fired] or ([tests["unlike"]] if doubtful else bounding)
         self.lead = lead = next(iter(deciding or tests.values()), None)
         marks = {
@@ -74,25 +93,36 @@ class Decision:
             "OTHER_WORK": other_work and not shifted,
             "ITEMS_UNLIKE": shifted,
             "PARTLY_UNLIKE": doubtful and not (shifted or other_work),
+            "UNLIKE_ITS_ROUTE": strange and not (shifted or other_work or doubtful or odd),
+            "NOT_COMPARED": facts.uncompared
+            and "repeats" not in tests
+            and signs.enough(self.familiar),
             "SUSPECTS_UNLIKE": odd and not (shifted or other_work),
             "ROUTES_ALIKE": not all(rival.distinct for rival in self.rivals),
-            "NO_CANDIDATES": tests and not (facts.rivals or bounding or shifted or doubtful),
+            "NO_CANDIDATES": (tests or distance)
+            and not (facts.rivals or shifted or doubtful or strange)
+            and (not bounding or (self.by_style and high >= limits.fraction)),
         }
         self.obstacles = obstacles = [name for name, mark in marks.items() if mark and not fired]
+        if not fired and not obstacles and any(sign.fires for sign in tests.values()):
+            obstacles.append("ITEMS_UNLIKE")
         if not fired and not obstacles and high >= limits.fraction:
             obstacles.append("BOUND_TOO_WIDE")
         low = lead.low * tested if lead else 0.0
         if facts.asked:
             by_response = _bounds_by_response(scored, next(iter(fired), "candidates"), low, limits)
-            low, high = min(low, by_response[0]), max(high, by_response[1])
+            most = _most_asked(facts.asked, high) if self.by_style else by_response[1]
+            low, high = min(low, by_response[0]), max(high, most)
             if not fired and not obstacles and high >= limits.fraction:
                 obstacles.append("UNEVEN_DRAWS")
 
         # What the signs say of other work, or through a leaky model, is no share of anything.
         void = not fired and (shifted or other_work or facts.leaky)
-        unbounded = facts.outdated or "unlike" in fired or "COPY_OF_REFERENCE" in obstacles
+        unbounded = facts.outdated or "unlike" in fired or bool(_UNBOUNDED & {*obstacles})
         self.share = lead.share * tested if lead and not void else None
         self.low = 0.0 if void or (odd and not fired) else low
+        # A rival's share makes an archive unlike its route too.
+        unbounded = unbounded or (strange and not self.explained)
         self.high = 1.0 if void or doubtful or shifted or unbounded else high
         holds = self.high < limits.fraction
         self.verdict = verdict_of(holds=holds, fails=bool(fired), unseen=obstacles)
@@ -106,7 +136,7 @@ class Decision:
 
 def _is_other_work(scored: Scored, unlike: Sign | None, topic: Sign | None, new: float) -> bool:
     """Say whether the archive has too little in common with the reference to be set beside it."""
-    if topic is not None and topic.fires and topic.share > _WHOLLY:
+    if topic is not None and topic.fires and topic.share > _WHOLLY and not scored.facts.matched:
         return True
     # Where items were not paired, the topics were tested, and that shows the work to be alike.
     tested = topic is not None and scored.topic.scores.std() > 0
@@ -114,12 +144,41 @@ def _is_other_work(scored: Scored, unlike: Sign | None, topic: Sign | None, new:
     return unlike is not None and unlike.share > _WHOLLY and (new > 0.5 or not alike)
 
 
+def _doubts(scored: Scored, tests: dict[Name, Sign], distance: Sign | None) -> tuple[bool, bool]:
+    """Say whether too many responses are unlike the reference's, and whether all together are."""
+    unlike, repeats, matched = tests.get("unlike"), tests.get("repeats"), scored.facts.matched
+    least = max(_WORTH_A_DOUBT, _PAST_CHANCE * unlike.chance.p95) if unlike else 1
+    many = unlike is not None and (unlike.fires if matched else unlike.share > least)
+    # Responses that are repeated to the letter need no more showing.
+    are_repeated = repeats is not None and repeats.rates["now"] >= 0.5
+    return many, distance is not None and distance.fires and not are_repeated
+
+
+def _shows_style(scored: Scored) -> bool:
+    return scored.facts.distance is not None and scored.facts.distance.long >= _LEAST_LONG
+
+
+def _most_asked(asked: list[int], share: float) -> float:
+    """Return the most of the requests that a share of the items can have had."""
+    requests = np.append(0, np.sort(asked)[::-1].cumsum())
+    return float(np.interp(share * len(asked), range(len(requests)), requests) / requests[-1])
+
+
 def _signs(scored: Scored, limits: Limits) -> dict[Name, Sign]:
-    responses = scored.responses
+    responses, facts, parts = scored.responses, scored.facts, dict(signs.PART_OF_FAR)
+    repeats = signs.repeats_sign(responses, ~np.isnan(responses.base), responses.base, limits)
+    spare = 0 if repeats else parts["repeats"]
+    if facts.rivals:
+        parts["candidates"] += spare
+    else:
+        parts["unlike"] += parts["candidates"] + spare
+    familiar, same = responses.familiar(), facts.same_items
     tried: dict[Name, Sign | None] = {
-        "candidates": signs.candidates_sign(responses.familiar(), scored.references, limits),
-        "repeats": signs.repeats_sign(responses, ~np.isnan(responses.base), responses.base, limits),
-        "unlike": signs.unlike_sign(scored.style, limits, same_items=scored.facts.same_items),
+        "candidates": signs.candidates_sign(
+            familiar, scored.references, limits, parts["candidates"]
+        ),
+        "repeats": repeats,
+        "unlike": signs.unlike_sign(scored.style, limits, parts["unlike"], same_items=same),
     }
     return {name: sign for name, sign in tried.items() if sign}
 

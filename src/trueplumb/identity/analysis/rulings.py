@@ -14,7 +14,7 @@ from trueplumb.identity.analysis.signs import Name, Sign, log_odds, suspect_rows
 from trueplumb.identity.archives.windows import moment
 from trueplumb.identity.options import Limits
 from trueplumb.identity.reference.model import METHOD
-from trueplumb.identity.rulings.ruling import DOES_NOT_SHOW, WORDS, Ruling, ruling_id
+from trueplumb.identity.rulings.ruling import BY_STYLE, DOES_NOT_SHOW, WORDS, Ruling, ruling_id
 from trueplumb.identity.scores.arrays import Scored
 from trueplumb.stats.arrays import Bools
 from trueplumb.stats.onset import onset
@@ -48,6 +48,8 @@ def _of(scored: Scored, limits: Limits) -> Iterator[Finding]:
     yield Finding(id="least_share", value=decision.least, n=round(decision.familiar.size))
     for name, sign in decision.signs.items():
         yield _sign(_SIGNS[name][0], sign, p[name], **sign.rates)
+    if distance := decision.distance:
+        yield _sign("distance", distance, distance.p_value, by_prompts=facts.by_prompts)
     if topic := decision.topic:
         yield _sign("item_shift", topic, topic.p_value, by_prompts=facts.by_prompts)
     yield from _rivals(scored, decision)
@@ -88,7 +90,7 @@ def _verdict(scored: Scored, decision: Decision, limits: Limits, p_value: float 
         least_share=decision.least,
         repeated=round(facts.repeated, 3),
         substitute=nearest if decision.explained else None,
-        does_not_show=list(DOES_NOT_SHOW),
+        does_not_show=[key for key in DOES_NOT_SHOW if key != BY_STYLE or decision.by_style],
         **limits.model_dump(),
     )
     details = typed.IdentityDetails(
@@ -107,6 +109,7 @@ def _verdict(scored: Scored, decision: Decision, limits: Limits, p_value: float 
         clusters=decision.familiar.groups,
         most_asked=max(facts.asked, default=facts.requests // len(facts.items)),
         nearest=nearest,
+        matched=facts.matched,
     )
     return Finding(
         id="identity",

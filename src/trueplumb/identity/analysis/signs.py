@@ -14,7 +14,7 @@ from scipy import special
 from trueplumb.evidence.findings import Floor
 from trueplumb.identity.archives.rows import LEAST_CLUSTERS, LEAST_ITEMS
 from trueplumb.identity.options import Limits
-from trueplumb.identity.scores.arrays import Contrast, References, Responses, Scored
+from trueplumb.identity.scores.arrays import Contrast, Distance, References, Responses, Scored
 from trueplumb.metrics.settings import MeasureSettings
 from trueplumb.stats import mixture
 from trueplumb.stats.arrays import Bools, Floats
@@ -22,15 +22,21 @@ from trueplumb.stats.logistic import log_odds_line
 from trueplumb.stats.mixture import Sample
 
 Name = Literal["candidates", "repeats", "unlike"]
-PART_OF_FAR: dict[Name, float] = {"candidates": 0.6, "repeats": 0.2, "unlike": 0.2}
+# A sign that cannot be tested leaves its part to that of the candidates, or else to the last.
+PART_OF_FAR: dict[Name, float] = {"candidates": 0.75, "repeats": 0.2, "unlike": 0.05}
 # On other items, this share of the responses may differ because the items do.
 _NEW_ITEMS_ALLOWED = 0.2
-_TUNED_SHARE, _DOUBT = 0.08, 1.5
+_TUNED_SHARE, _DOUBT, _PLAINLY_OWN = 0.08, 1.5, -3.0
 _LEAST_BASE = 0.3
 # Cross-fitted scores are not independent, which widens their error by up to this factor.
 _CROSS_FITTING = math.sqrt(2)
 _TOPIC_LEVEL, APART_LEVEL = 0.005, 0.01
-_SUSPECTS = 10
+_SUSPECTS, _MOST_WAYS = 10, 6
+# The distance of a writer whose wording is plainly another's, and one too small to matter.
+_PLAIN_DISTANCE, _SLIGHT_DISTANCE = 0.5, 0.02
+_DISTANCE_LEVEL, _QUIRKS_LEVEL = 0.01, 0.035
+# Among thousands of patterns, chance gives a habit of up to about four standard errors.
+_PLAIN_HABIT = 5.0
 # Even a foreign model sometimes repeats the reference, and the route itself sometimes does not.
 _FOREIGN_REPEATS, _MOST_REPEATS = 0.05, 0.95
 _MOST_EVIDENCE = 3.0
@@ -87,11 +93,11 @@ def beliefs(side: Sample) -> Sample:
     return side.of(special.softmax(np.insert(side.values, 0, _DOUBT, axis=1), axis=1)[:, 1:])
 
 
-def is_distinct(own: Sample, other: Sample, column: int) -> bool:
-    """Say whether the reference itself shows that two routes differ."""
+def is_distinct(own: Sample, other: Sample, column: int, rivals: int = 0) -> bool:
+    """Say whether the reference shows that two routes differ. By default, a column is a rival."""
     step, error = mixture.difference(*(s.of(s.values[:, column]) for s in (other, own)))
     # The scores' line was fitted to these rows, in any direction, so this is Scheffé's bound.
-    ways = own.values.shape[1]
+    ways = min(rivals or own.values.shape[1], _MOST_WAYS)
     critical = math.sqrt(ways * special.fdtri(ways, max(own.groups - 1, 1), 1 - APART_LEVEL))
     return step > critical * _CROSS_FITTING * error
 
@@ -105,17 +111,21 @@ def rival_shares(archive: Sample, references: References) -> Floats:
     return shares
 
 
-def candidates_sign(archive: Sample, references: References, limits: Limits) -> Sign | None:
+def candidates_sign(
+    archive: Sample, references: References, limits: Limits, part: float
+) -> Sign | None:
     """Do more rows look like another candidate's than in the route's own reference?"""
     own, *others = references.samples()
     if not others or not enough(archive):
         return None
-    level = limits.far * PART_OF_FAR["candidates"]
+    level, ours = limits.far * part, gains(own)
     rng = MeasureSettings(seed=limits.seed).rng("identity")
-    test = mixture.excess_test(gains(archive), gains(own), level=level, rng=rng)
-    rivals = []
+    # Rows that are plainly the route's count alike, or a trifling shift among them would show.
+    sides = (gains(side.of(side.values.clip(_PLAINLY_OWN))) for side in (archive, own))
+    test = mixture.excess_test(*sides, level=level, rng=rng)
+    rivals, critical = [], mixture.t_quantile(level, archive, own)
     for at, share in enumerate(rival_shares(archive, references).tolist()):
-        power = mixture.power(archive, gains(own), gains(others[at]), at, test.critical)
+        power = mixture.power(archive, ours, gains(others[at]), at, critical)
         is_apart = is_distinct(own, others[at], at)
         rivals.append(Rival(share, float(test.t[at]), mixture.least_share(power), is_apart))
     low, high, chance = 0.0, 1.0, Floor(mean=0, p95=0)
@@ -154,15 +164,44 @@ def repeats_sign(responses: Responses, rows: Bools, base: Floats, limits: Limits
     return sign._replace(allowed=limits.drift, rates={"now": now, "before": before})
 
 
-def unlike_sign(style: Contrast, limits: Limits, *, same_items: bool) -> Sign | None:
+def unlike_sign(style: Contrast, limits: Limits, part: float, *, same_items: bool) -> Sign | None:
     """Can more than the allowed share of the responses be told from the reference's?
 
     The gap between the two sides' rates is a lower estimate of the share that is foreign.
     """
     allowed = limits.drift if same_items else max(_NEW_ITEMS_ALLOWED, limits.drift)
     calls = replace(style, scores=(style.scores > 0).astype(np.float64))
-    level = limits.far * PART_OF_FAR["unlike"]
-    return _gap_sign(calls, mixture.difference, level, allowed, limits.alpha)
+    return _gap_sign(calls, mixture.difference, limits.far * part, allowed, limits.alpha)
+
+
+def distance_sign(distance: Distance | None, limits: Limits) -> Sign | None:
+    """Is the style further from the route's own than chance gives? That can only bar a pass.
+
+    A writer that takes a share of the rows moves the squared distance by the square of that share.
+    So the shares are those of a writer whose wording is plainly another's.
+    """
+    if distance is None:
+        return None
+    value, error = distance.value, distance.error
+
+    def share(squared: float) -> float:
+        return min(math.sqrt(max(squared, 0) / _PLAIN_DISTANCE), 1.0)
+
+    def margin(level: float) -> float:
+        return -float(special.ndtri(level)) * error
+
+    past = max(margin(_DISTANCE_LEVEL), _SLIGHT_DISTANCE)
+    level = _DISTANCE_LEVEL + _QUIRKS_LEVEL
+    # Each test has a part of the level, so its p-value is raised to match.
+    p_value = min(
+        float(special.ndtr((past - value) / error + special.ndtri(_DISTANCE_LEVEL)))
+        * (level / _DISTANCE_LEVEL),
+        distance.quirks * level / _QUIRKS_LEVEL,
+        float(special.ndtr(_PLAIN_HABIT - distance.habit + special.ndtri(level))),
+    )
+    high, least = share(max(value, 0) + margin(limits.alpha)), share(past + margin(0.2))
+    chance = Floor(mean=0.41 * share(error), p95=share(margin(0.05)))
+    return Sign(p_value, level, share(value), 0.0, high, chance, least, distance.rows)
 
 
 def topic_sign(topic: Contrast) -> Sign | None:

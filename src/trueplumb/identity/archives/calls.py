@@ -10,14 +10,13 @@ from typing import IO, Any
 
 from trueplumb.errors import InputError
 from trueplumb.files.json_records import Records
-from trueplumb.identity.archives import cells, windows
-from trueplumb.identity.archives.rows import LEAST_PROMPTS, Archive, Origin, Row, tidy
+from trueplumb.identity.archives import cells, chats, windows
+from trueplumb.identity.archives.rows import LEAST_PROMPTS, Archive, Origin, Row
 from trueplumb.identity.options import Reading
 from trueplumb.phrases import counted, listed, quoted
 from trueplumb.spelling import named
 from trueplumb.traces.fields import UnusableError, key_of, map_in
 from trueplumb.traces.log import FAILED, Call, Log, Place, versions_of
-from trueplumb.traces.messages import Said
 from trueplumb.traces.reader import TOOLS, calls_in, holds
 from trueplumb.traces.times import seconds_of
 
@@ -101,18 +100,17 @@ def _row(call: Call, columns: Mapping[str, str], survey: _Survey) -> Row:
     survey.has_replies |= bool(call.replies)
     if call.fault and call.fault is not FAILED and survey.fault is None:
         survey.fault = call.place.line, call.fault
-    spoken = [said for said in call.messages if said.role != "system"] or call.messages
-    prompt = tidy("\n".join(filter(None, map(_text, spoken)))) or None
+    prompt, cue = chats.prompt_of(call.messages), chats.cue_of(call.messages)
     if len(survey.prompts) < LEAST_PROMPTS:
         survey.prompts.add(prompt)
-    draws = tuple(map(_draw, call.replies)) or (None,)
+    draws = tuple(map(chats.draw_of, call.replies)) or (None,)
     if not columns:
-        return Row(call.place.line, draws, prompt=prompt)
+        return Row(call.place.line, draws, prompt=prompt, cue=cue)
     own = {role: _cell(call, column) for role, column in columns.items()}
     survey.named.update(role for role, value in own.items() if value)
     kinds = (f"{key_of(columns['kind'])}={own['kind']}",) if own.get("kind") else ()
     item, group = (cells.id_of(own.get(role)) for role in ("item", "group"))
-    return Row(call.place.line, draws, item, group, prompt, kinds)
+    return Row(call.place.line, draws, item, group, prompt, kinds, cue=cue)
 
 
 def _label(call: Call, columns: Mapping[str, str]) -> Call:
@@ -130,21 +128,6 @@ def _cell(call: Call, column: str) -> str | None:
         for step in column.split("."):
             value = map_in(value).get(key_of(step))
     return cells.label_of(value)
-
-
-def _text(said: Said) -> str:
-    if not said.results:
-        return said.text
-    return "\n".join(filter(None, (said.text, *(result.text for result in said.results))))
-
-
-def _draw(reply: Sequence[Said]) -> str | None:
-    """Return a reply's text or, if it has none, its tool calls."""
-    own = [said for said in reply if said.role == "assistant"]
-    text = "\n".join(said.text for said in own if said.text)
-    if text.strip():
-        return text
-    return cells.spelt_calls({"tool_calls": [use._asdict() for said in own for use in said.calls]})
 
 
 def _require_usable(origin: Origin, survey: _Survey, columns: Mapping[str, str]) -> None:
@@ -219,6 +202,7 @@ def _rows(
                     item=row.item or prompt,
                     group=row.group or cells.id_of(call.session) or cells.id_of(call.trace),
                     prompt=prompt,
+                    cue=prompt and row.cue,
                     time=time or call.time or None,
                     route=next(routes),
                 )

@@ -1,6 +1,6 @@
 """What a cell says: a label, or a response, also from inside a service's reply.
 
-A reply that only calls tools is written as a text. It is a response, and no failed request.
+Calls of tools are written as text. A reply with nothing else is a response, and no failed request.
 """
 
 import json
@@ -44,9 +44,7 @@ def draws_of(cell: object, *, several: bool) -> tuple[str | None, ...]:
 
 
 def _reply_of(cell: object) -> str | None:
-    """Return a reply's text or, if it has none, its tool calls."""
-    text = text_of(cell)
-    return text if text and text.strip() else spelt_calls(cell) or text
+    return cell if isinstance(cell, str) else with_calls(text_of(cell), cell)
 
 
 def is_unknown_object(cell: object) -> bool:
@@ -86,9 +84,16 @@ def is_blank(text: str) -> bool:
     return is_short and (not text.strip("\0\u200b\ufeff") or text.lower() in _NULL_WORDS)
 
 
-def spelt_calls(cell: object) -> str | None:
-    """Write the calls in a reply, a line each and without their ids; None if it has none."""
-    return "\n".join(_calls(cell, named=False)) or None
+def with_calls(text: str | None, cell: object) -> str | None:
+    """Write the calls in a cell after a reply's text, a line each and without their ids."""
+    if not (calls := list(_calls(cell, named=False))):
+        return text or None
+    return "\n".join(calls if not text or is_blank(text.strip()) else [text.rstrip(), *calls])
+
+
+def without_calls(text: str) -> str:
+    """Take the calls off the end of a reply that has a text too."""
+    return text if text.startswith(CALL_MARK) else text.partition(f"\n{CALL_MARK}")[0]
 
 
 def _calls(cell: object, *, named: bool) -> Iterator[str]:

@@ -10,13 +10,15 @@ LEAST_ITEMS, LEAST_CLUSTERS = 25, 8
 # With fewer, what looks like a prompt is only a template or a kind.
 LEAST_PROMPTS = 8
 _CLUSTERED = 1.5
+CUE_BREAK = "\x1e"
 
 
 class Row(NamedTuple):
     """An item's responses, None for each that failed. Rows with one `item` are draws of it.
 
     `kinds` says what kind of item it is, as "column=value". `time` counts seconds from 1970,
-    or is the text that was given, if that cannot be read.
+    or is the text that was given, if that cannot be read. `cue` is what others had said, where
+    the prompt is a chat: see `chats.cue_of`.
     """
 
     line: int
@@ -28,6 +30,7 @@ class Row(NamedTuple):
     time: float | str | None = None
     route: str | None = None
     window: str | None = None
+    cue: str | None = None
 
 
 class Origin(BaseModel, defer_build=True):

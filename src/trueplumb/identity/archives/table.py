@@ -16,7 +16,7 @@ from trueplumb.files.column import name_key
 from trueplumb.files.json_records import Records
 from trueplumb.files.reader import read_records
 from trueplumb.files.table import SetAside
-from trueplumb.identity.archives import calls, cells, windows
+from trueplumb.identity.archives import calls, cells, chats, windows
 from trueplumb.identity.archives.rows import (
     LEAST_PROMPTS,
     Archive,
@@ -29,6 +29,7 @@ from trueplumb.identity.formats import JsonFile
 from trueplumb.identity.options import Reading
 from trueplumb.phrases import counted, listed, quoted
 from trueplumb.spelling import named, spelled_for
+from trueplumb.traces.messages import Said
 from trueplumb.traces.reader import unwrap
 from trueplumb.traces.times import is_day_first, seconds_of
 
@@ -42,6 +43,8 @@ _TIME = ("timestamp", "created_at", "created", "datetime", "tstamp", "ts", "date
 _ROUTE = ("route", "model", "model_name", "model_id", "generator")
 _KINDS = ("profile", "language", "tier", "family", "kind")
 _PUNCHMARK_ITEM = ("sample", "variant", "profile", "language")
+# The columns of an agent's runs, in which every reply counts.
+_WHOLE_CHATS = frozenset({"traj", "trajectory"})
 _HEAD, _HEAD_OF_A_LOG = 1_000, 50
 # Each role's columns, by their keys. Only an item and its kinds can have several.
 _Columns = dict[str, list[str]]
@@ -114,7 +117,8 @@ def _find_columns(
 
     # A file that opens with punchmark's stubs shows no response in its first rows.
     stubs = ["raw_outputs"] if {"sample", "profile", "language"} == present else []
-    rivals = next(filter(None, (sorted(tier & present) for tier in names.RESPONSE)), stubs)
+    tiers = (*names.RESPONSE, _WHOLE_CHATS)
+    rivals = next(filter(None, (sorted(tier & present) for tier in tiers)), stubs)
     if len(response := chosen(reading.response) or rivals) != 1:
         cause = f"{listed(map(quoted, rivals))} could each" if rivals else "no column seems to"
         raise InputError(f"{source}: {cause} be the responses. Name one with {option}. {listing}")
@@ -161,14 +165,15 @@ def _rows(
                 yield Row(record.line, (None,), route=last.route, window=last.window)
             continue
         try:
-            row = _row(record[0], _by_key(record[1]), columns, day_first)
+            row = _row(record[0], keyed := _by_key(record[1]), columns, day_first)
         except UsageError as error:
             raise InputError(f"{records.name}, {records.unit} {record[0]}: {error}") from None
         if last is None:
             yield from (Row(b.line, (None,), route=row.route, window=row.window) for b in broken)
         if isinstance(row.time, str):
             untimed.append((row.line, row.time))
-        yield (last := row)
+        last, is_whole = row, (response := columns["response"][0]) in _WHOLE_CHATS
+        yield from chats.turns_of(row, chats.chat_in(keyed.get(response))) if is_whole else [row]
     for first in broken[:1]:
         notes.append(
             f"{counted(len(broken), records.unit)} cannot be read, and each counts as a failed "
@@ -187,9 +192,10 @@ def _row(line: int, record: dict[str, Any], columns: _Columns, day_first: bool |
     response = columns["response"][0]
     parts = [cells.label_of(record.get(key)) for key in columns["item"]]
     draws = cells.draws_of(record.get(response), several=response in names.RESPONSES)
-    if not any(draw and not cells.is_blank(draw.strip()) for draw in draws):
-        used = cells.spelt_calls({key: record.get(key) for key in cells.CALL_KEYS})
-        draws = (used,) if used else draws
+    calls = {key: record[key] for key in cells.CALL_KEYS if record.get(key)}
+    # The columns of a reply's own parts repeat the calls that were read with it.
+    if calls and len(draws) < 2 and not any(cells.CALL_MARK in (draw or "") for draw in draws):
+        draws = (cells.with_calls(draws[0] if draws else None, calls),)
     # punchmark's stub of a failed request lacks a part of its item's name.
     is_named = any(map(cells.id_of, parts)) and (response in record or all(parts))
     item = " ".join(part or "-" for part in parts) if is_named else None
@@ -200,7 +206,11 @@ def _row(line: int, record: dict[str, Any], columns: _Columns, day_first: bool |
     )
     seconds = seconds_of(stamp, day_first=day_first) if stamp else None
     time, window = stamp if seconds is None else seconds, window and windows.window_of(window)
-    return Row(line, draws, item, cells.id_of(group), prompt, kinds, time, route, window)
+    sent: Sequence[Said] = chats.chat_in(record.get(columns["prompt"][0])) if prompt else ()
+    if not (columns["prompt"] or response in _WHOLE_CHATS):
+        prompt = chats.prompt_of(sent := chats.before_reply(chats.chat_in(record.get(response))))
+    cue = chats.cue_of(sent) if sent else None
+    return Row(line, draws, item, cells.id_of(group), prompt, kinds, time, route, window, cue)
 
 
 class Sidecar(JsonFile):

@@ -42,7 +42,7 @@ def baseline_of(model: Model) -> Baseline:
     card, points = model.card, {}
     for name, task in model.tasks.items():
         for at, route in enumerate(task.card.routes):
-            own, *others = map(beliefs, task.references(at).samples())
+            own, *others = map(beliefs, task.references(at, task.rivals_of(at)).samples())
             for column, rival in enumerate(other for other in task.card.routes if other != route):
                 a, b = (round(float(side.mean[column]), 4) for side in (own, others[column]))
                 points[f"{name}: {route} against {rival}".removeprefix(": ")] = a, b

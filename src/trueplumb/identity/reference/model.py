@@ -3,7 +3,8 @@
 import hashlib
 import json
 import os
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
@@ -17,18 +18,18 @@ from trueplumb.evidence.formats import Stored
 from trueplumb.evidence.writer import is_replaced
 from trueplumb.evidence.zips import zipped
 from trueplumb.files.file import open_file, read_file
-from trueplumb.identity.archives.cells import CALL_MARK
-from trueplumb.identity.archives.rows import LEAST_ITEMS, Origin
+from trueplumb.identity.archives.rows import LEAST_ITEMS, Origin, as_in_file_name
 from trueplumb.identity.formats import array_files, arrays_from, unzipped
-from trueplumb.identity.scores.arrays import References
+from trueplumb.identity.scores.arrays import References, Written
 from trueplumb.identity.text import twins
 from trueplumb.identity.text.classifier import Classifier, class_contrasts
-from trueplumb.identity.text.features import digest
+from trueplumb.identity.text.features import Buckets, digest, outline, outlined, patterns
 from trueplumb.identity.text.templates import Templates
 from trueplumb.phrases import listed
-from trueplumb.stats.arrays import Bools, Floats, Ints
+from trueplumb.stats.arrays import NO_ROWS, Bools, Floats, Ints
 
 METHOD = 2
+DEFAULT, _DEFAULT_FILE = "default", Path(__file__).with_name("default.model")
 _CARD, _ID, _NAMES = "model.json", "id", "names.json"
 # How a zip file's header ends if its first member is the card, and how punchmark's models begin.
 MARK, _PUNCHMARKS, _HEAD = b"\n\0\0\0model.json", b'"corpus_sha256":', 200
@@ -39,7 +40,8 @@ _MOST_EVIDENCE, _LEAST_EVIDENCE = 6.0, -8.0
 class TaskCard(BaseModel):
     """A task's routes, and the kinds of item in it. `repetitive` says that answers often repeat.
 
-    `clustered` says that its items were given in clusters.
+    `clustered` says that its items were given in clusters. `lengths` are the least, the usual and
+    the most of its responses' log lengths. Without `text`, it keeps only outlines of responses.
     """
 
     name: str
@@ -47,6 +49,9 @@ class TaskCard(BaseModel):
     kinds: list[str]
     repetitive: bool
     clustered: bool
+    lengths: tuple[float, float, float] | None = None
+    text: bool = True
+    calls_tools: bool = False
     notes: list[str]
 
 
@@ -55,7 +60,7 @@ class Card(Stored):
 
     NOUN, REMEDY = "model", "Restore it, or fit again."
 
-    format: int = 1
+    format: int = 2
     method: int = METHOD
     version: int
     seed: int
@@ -91,22 +96,25 @@ class Draws:
     digests: Ints
     scores: Floats
     lone: Bools
+    lengths: Ints = field(default_factory=NO_ROWS.copy)
 
 
 @dataclass(frozen=True)
 class Excerpt:
-    """One response of each route to some items, and those items' prompts, by item number."""
+    """One response of each route to some items, and their prompts and cues, by item number."""
 
     responses: list[dict[int, str]]
     prompts: dict[int, str]
+    cues: dict[int, str] = field(default_factory=dict)
 
 
 @dataclass
 class Task:
     """All that is known of the routes on one task.
 
-    `lines[a, b]` turns scores into the log odds of route b against route a. `digests` and `forms`
-    cover every response that was given, also those past the size limit.
+    `lines[a, b]` turns scores into the log odds of route b against route a, and `corners` are the
+    scores that each route's responses were taught. `digests` and `forms` cover every response that
+    was given, also those past the size limit.
     """
 
     card: TaskCard
@@ -118,6 +126,7 @@ class Task:
     draws: Draws
     digests: Ints
     forms: Ints
+    corners: Floats = field(default_factory=lambda: np.zeros(0))
 
     def __post_init__(self) -> None:
         items, draws, kept = self.items, self.draws, self.excerpt.responses
@@ -127,44 +136,80 @@ class Task:
         self.item_answered = dict(zip(draws.digests.tolist(), draws.items.tolist(), strict=True))
         self.kinds = set(self.card.kinds)
         self.kind_columns = {kind.partition("=")[0] for kind in self.kinds}
-        self.calls_tools = any(t.startswith(CALL_MARK) for texts in kept for t in texts.values())
+        self.has_prompts = self.excerpt.prompts.keys() >= set().union(*kept)
+        if not self.corners.size:
+            self.corners = class_contrasts(len(kept)).astype(np.float64)
         self._kept_by_cluster = [{items.clusters[at]: texts[at] for at in texts} for texts in kept]
 
-    def evidence(self, scores: Floats, route: int) -> Floats:
-        """Return the log odds of each other route against this one, for each row of scores."""
-        lines, corners = self.lines[route], class_contrasts(len(self.card.routes))
-        slopes = (lines[:, :-1] * (corners - corners[route])).sum(axis=1, keepdims=True)
+    def evidence(self, scores: Floats, lengths: Ints, route: int, rivals: Sequence[int]) -> Floats:
+        """Return the log odds of each rival against a route, for each row of scores."""
+        return _clipped(self._odds(scores, lengths, route, rivals))
+
+    def rivals_of(self, route: int) -> list[int]:
+        """Return all other routes."""
+        return [other for other in range(len(self.card.routes)) if other != route]
+
+    def references(
+        self, route: int, rivals: Sequence[int], weights: Floats | None = None
+    ) -> References:
+        """Return some routes' draws as one sees them, each with a weight, or the usual kinds."""
+        draws, sources = self.draws, np.full(len(self.card.routes), -1)
+        sources[[route, *rivals]] = range(len(rivals) + 1)
+        weights = self._usable(~draws.lone if weights is None else weights, [route, *rivals])
+        used = np.flatnonzero((weights > 0) & (sources[draws.routes] >= 0))
+        odds = self.evidence(draws.scores, draws.lengths, route, rivals)[used]
+        clusters = self.items.clusters[draws.items[used]]
+        return References(sources[draws.routes[used]], clusters, weights[used], odds)
+
+    def written(self, route: int) -> Written:
+        """Return a route's draws of the usual kinds."""
+        draws, rivals = self.draws, self.rivals_of(route)
+        weights = self._usable(~draws.lone, [route, *rivals])
+        used = (weights > 0) & (draws.routes == route)
+        odds = self._odds(draws.scores, draws.lengths, route, rivals)[used]
+        clusters = self.items.clusters[draws.items[used]]
+        return Written(clusters, weights[used], _clipped(odds), _clipped(-odds))
+
+    def _usable(self, wanted: Floats | Bools, routes: Sequence[int]) -> Floats:
+        """Weigh the draws as is wanted, unless that leaves one of some routes too few."""
+        weights = self.draws.weights * wanted
+        sizes = np.bincount(self.draws.routes, weights, len(self.card.routes))[list(routes)]
+        return weights if sizes.min() > LEAST_ITEMS - 0.5 else self.draws.weights
+
+    def _odds(self, scores: Floats, lengths: Ints, route: int, rivals: Sequence[int]) -> Floats:
+        lines, steps = self.lines[route, list(rivals)], self.corners[list(rivals)]
+        slopes = (lines[:, : steps.shape[1]] * (steps - self.corners[route])).sum(axis=1)
         # Unseen rows that score as the wrong route show a leak between folds, which no later
         # archive shares. They are no evidence, however well they separate once they are reversed.
-        lines = np.delete(np.where(slopes > 0, lines, 0.0), route, axis=0)
-        odds: Floats = scores @ lines[:, :-1].T + lines[:, -1]
-        return np.clip(odds, _LEAST_EVIDENCE, _MOST_EVIDENCE).round(4)
+        lines = np.where(slopes[:, None] > 0, lines, 0.0)
+        return np.asarray(inputs_of(scores, lengths, self.card) @ lines[:, :-1].T + lines[:, -1])
 
-    def references(self, route: int, rows: Bools | None = None) -> References:
-        """Return some draws as one route sees them, or by default those of the usual kinds."""
-        draws = self.draws
-        rows = ~draws.lone if rows is None else rows
-        sizes = np.bincount(draws.routes[rows], draws.weights[rows], len(self.card.routes))
-        used = rows if sizes.min() > LEAST_ITEMS - 0.5 else slice(None)
-        sources = np.where(draws.routes == route, 0, draws.routes + (draws.routes < route))
-        clusters, odds = self.items.clusters[draws.items], self.evidence(draws.scores, route)
-        return References(sources[used], clusters[used], draws.weights[used], odds[used])
+    def compared(self, texts: Sequence[str], *, kept: bool) -> list[Buckets]:
+        """Return what can be compared of the `kept` responses, or of an archive's."""
+        if self.card.text:
+            return patterns(texts)
+        return list(map(outlined, texts if kept else map(outline, patterns(texts))))
 
     def response_to(self, item: int, writer: int, route: int) -> str:
         """Return a writer's kept response to this item or to a twin of it, or else the route's."""
         twin = self._kept_by_cluster[writer].get(self.items.clusters[item])
         return self.excerpt.responses[writer].get(item, twin) or self.excerpt.responses[route][item]
 
-    def twin_of(self, prompt: str | None, text: str) -> int | None:
-        """Return the item that a row seems to answer, by its prompt or else by its response."""
-        same = self.item_prompted.get(digest(prompt)) if prompt else None
+    def twins_of(self, prompts: Sequence[str | None], texts: Sequence[str]) -> Ints:
+        """Return the item that each row seems to answer, by its prompt or its response; or -1."""
+        same = [self.item_prompted.get(digest(prompt), -1) if prompt else -1 for prompt in prompts]
+        found = np.array(same, np.int64)
         # Within named clusters, near texts in different folds are the reference's own lot too.
-        if same is not None or self.card.clustered:
-            return same
-        if not (prompt and self.excerpt.prompts):
-            return self._response_index.nearest(text, twins.SAME_SUBJECT)
-        same = self._prompt_index.nearest(prompt, twins.SAME_PROMPT)
-        return self._response_index.nearest(text, twins.REWORDED) if same is None else same
+        if self.card.clustered or not self.card.text:
+            return found
+        prompted = np.array([bool(prompt and self.excerpt.prompts) for prompt in prompts])
+        if len(rows := np.flatnonzero(prompted & (found < 0))):
+            asked = [prompts[at] or "" for at in rows]
+            found[rows] = self._prompt_index.nearest(asked, twins.SAME_PROMPT)
+        if len(rows := np.flatnonzero(found < 0)):
+            least = np.where(prompted[rows], twins.REWORDED, twins.SAME_SUBJECT)
+            found[rows] = self._response_index.nearest([texts[at] for at in rows], least)
+        return found
 
     @cached_property
     def _prompt_index(self) -> twins.WordIndex:
@@ -174,6 +219,29 @@ class Task:
     def _response_index(self) -> twins.WordIndex:
         kept = (pair for texts in self.excerpt.responses for pair in texts.items())
         return twins.WordIndex(kept, len(self.card.routes))
+
+
+def inputs_of(scores: Floats, lengths: Ints, card: TaskCard) -> Floats:
+    """Return what a task's lines read of each response. Those of format 1 read no length."""
+    if card.lengths is None:
+        return scores
+    least, usual, most = card.lengths
+    scores, size = as_stored(scores).astype(np.float64), log_length(lengths).clip(least, most)
+    return np.column_stack([scores, scores * (size - usual)[:, None], size - usual])
+
+
+def as_stored(scores: Floats) -> Floats:
+    """Round scores as the reference's are, so that one text has the same odds on both sides."""
+    return scores.astype(np.float16)
+
+
+def log_length(lengths: Ints) -> Floats:
+    """Return the log of a number of characters, in which very short texts differ little."""
+    return np.log(lengths + 20.0)
+
+
+def _clipped(odds: Floats) -> Floats:
+    return np.clip(odds, _LEAST_EVIDENCE, _MOST_EVIDENCE).round(4)
 
 
 class Model:
@@ -190,20 +258,25 @@ class Model:
         """The candidate routes."""
         return tuple(self.card.routes)
 
+    def knows(self, route: str | None) -> bool:
+        """Say whether a route is among the candidates, also as a file's name would spell it."""
+        return as_in_file_name(route or "") in map(as_in_file_name, self.routes)
+
     @cached_property
     def id(self) -> str:
         """A name that follows from the content alone."""
-        return _id_of(self._files())
+        return _id_of(self._files)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model to one file. It holds a sample of the reference's responses."""
+        """Write the model to one file. Unless it was fitted without, it holds responses."""
         is_replaced(Path(path), "model", MARK)
         names = json.dumps([source.name for source in self.card.sources]).encode()
-        files = self._files() | {_ID: self.id.encode(), _NAMES: names}
+        files = self._files | {_ID: self.id.encode(), _NAMES: names}
         write_whole(Path(path), zipped(files, compress=True))
 
+    @cached_property
     def _files(self) -> dict[str, bytes]:
-        """Return what the id covers, which is not what the reference's files were called."""
+        """What the id covers, which is not what the reference's files were called."""
         unnamed = [source.model_copy(update={"name": ""}) for source in self.card.sources]
         card = self.card.model_copy(update={"sources": unnamed})
         files = {_CARD: card.model_dump_json(indent=1).encode()}
@@ -214,8 +287,8 @@ class Model:
 
 
 def load(path: str | os.PathLike[str]) -> Model:
-    """Open a saved identity model."""
-    content, where = read_file(path).data, os.fspath(path)
+    """Open a saved identity model, or the packaged one by the name "default"."""
+    content, where = read_file(_DEFAULT_FILE if _is_default(path) else path).data, os.fspath(path)
     if MARK not in content[:_HEAD]:
         theirs = _PUNCHMARKS in content[:_HEAD]
         what = "punchmark's own model, which cannot be converted" if theirs else "no identity model"
@@ -241,14 +314,19 @@ def load(path: str | os.PathLike[str]) -> Model:
         raise
     except (LookupError, TypeError, ValueError):
         raise InputError(f"{where}: the model is damaged. {Card.REMEDY}") from None
-    model.id = name
+    # It is saved again as it was read, whatever its format.
+    vars(model).update(id=name, _files=files)
     return model
 
 
 def looks_like_model(path: Path) -> bool:
     """Say whether a file begins as our models or punchmark's do, even if the rest is damaged."""
     head = open_file(path).head[:_HEAD] if path.is_file() else b""
-    return MARK in head or _PUNCHMARKS in head
+    return MARK in head or _PUNCHMARKS in head or _is_default(path)
+
+
+def _is_default(path: str | os.PathLike[str]) -> bool:
+    return os.fspath(path) == DEFAULT and not Path(path).is_file()
 
 
 def _id_of(files: dict[str, bytes]) -> str:

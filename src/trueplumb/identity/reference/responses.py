@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import combinations
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -78,7 +78,7 @@ class Response(NamedTuple):
 class Item:
     """An item, and how often each route wrote each response to it.
 
-    `key` and `group` are the digests of its names, and `prompt` is a place in the spool.
+    `key` and `group` are the digests of its names, and `prompt` and `cue` places in the spool.
     `disputed` says that its rows give several prompts.
     """
 
@@ -88,6 +88,7 @@ class Item:
     named: bool
     responses: defaultdict[str, Counter[Response]]
     disputed: bool = False
+    cue: int | None = None
 
 
 @dataclass
@@ -120,6 +121,7 @@ class Reference:
             prompt = self.spool.put(row.prompt) if row.prompt else None
             group = digest(row.group) if row.group else key
             self.items[key] = Item(key, group, prompt, row.item is not None, defaultdict(Counter))
+            self.items[key].cue = self.spool.put(row.cue) if row.cue else None
         elif row.prompt and (prompt := self.items[key].prompt) is not None:
             self.items[key].disputed |= row.prompt != self.spool.get(prompt)
         responses = self.items[key].responses[route]
@@ -130,7 +132,7 @@ class Reference:
         responses.update(self._response(text) for text in texts if not is_blank(text))
         self.kinds.update(row.kinds)
 
-    def cleaned(self) -> list[Item]:
+    def cleaned(self, *, quoting: bool) -> list[Item]:
         """Drop the failed requests, and return the items that have a response, in a fixed order."""
         if self._spare:
             self.notes.append(
@@ -147,7 +149,9 @@ class Reference:
         # A form that several routes share is an answer. A lone route's can only be taken on trust.
         shared = {form for form, count in writers.items() if count > 1 or len(written) == 1}
         repeats = [
-            mark for route, own in written.items() for mark in self._drop_errors(route, own, shared)
+            mark
+            for route, own in written.items()
+            for mark in self._drop_errors(route, own, shared, quoting=quoting)
         ]
         self.repetitive = sum(repeats) > _REPETITIVE * len(repeats)
         answered = (item for item in self.items.values() if any(item.responses.values()))
@@ -179,12 +183,12 @@ class Reference:
         prompted = all(item.prompt is not None for item in items)
 
         def subject(item: Item, route: str) -> tuple[int, str]:
-            place = item.prompt if prompted else None
+            place = (item.prompt if item.cue is None else item.cue) if prompted else None
             first = next(iter(item.responses[route]))
             return item.group, self.spool.get(first.place if place is None else place)
 
         sides = {r: [subject(item, r) for item in by_route[r][:MOST_A_SIDE]] for r in by_route}
-        for a, b in combinations(sides, 2):
+        for a, b in product(self.routes[:1], self.routes[1:]):
             if topics_differ(sides[a], sides[b], rng, are_prompts=prompted):
                 further = "" if prompted else " Or add their prompts."
                 raise InputError(
@@ -204,7 +208,12 @@ class Reference:
         return self._responses[key]
 
     def _drop_errors(
-        self, route: str, written: Sequence[tuple[Item, Response]], shared: set[int]
+        self,
+        route: str,
+        written: Sequence[tuple[Item, Response]],
+        shared: set[int],
+        *,
+        quoting: bool,
     ) -> list[bool]:
         """Take a route's repeated errors out, and say which of the rest recur in other items."""
         looks, clusters = [r.look for _, r in written], [item.group for item, _ in written]
@@ -223,7 +232,7 @@ class Reference:
         if failed := self.asked[route] - left:
             self.notes.append(
                 f"{route}: {percent(failed / self.asked[route])} of the requests ({failed:,}) were "
-                f"left out as empty responses or repeated errors{example}."
+                f"left out as empty responses or repeated errors{example if quoting else ''}."
             )
         return repeats
 

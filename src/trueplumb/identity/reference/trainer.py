@@ -3,29 +3,44 @@
 from collections.abc import Iterable, Sequence
 from contextlib import closing
 from functools import cache
-from itertools import combinations, pairwise
+from itertools import chain, pairwise
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from trueplumb.engine.watcher import Watcher
 from trueplumb.errors import InputError
+from trueplumb.identity.archives.cells import CALL_MARK
 from trueplumb.identity.archives.rows import Archive, is_clustered
-from trueplumb.identity.reference.model import Card, Draws, Excerpt, Items, Model, Task, TaskCard
+from trueplumb.identity.reference.model import (
+    Card,
+    Draws,
+    Excerpt,
+    Items,
+    Model,
+    Task,
+    TaskCard,
+    as_stored,
+    inputs_of,
+    log_length,
+)
 from trueplumb.identity.reference.responses import Item, Layout, Reference, Spool, taken_apart
+from trueplumb.identity.reference.writers import learn_writers, odds_lines
 from trueplumb.identity.text import subjects
-from trueplumb.identity.text.classifier import Classifier, cross_fitted
-from trueplumb.identity.text.features import digest, patterns
+from trueplumb.identity.text.classifier import MOST_PATTERNS
+from trueplumb.identity.text.features import digest, outline, patterns
 from trueplumb.identity.text.templates import Templates
 from trueplumb.metrics.settings import MeasureSettings
 from trueplumb.phrases import counted
-from trueplumb.stats.arrays import Floats, Ints
-from trueplumb.stats.logistic import log_odds_line
 
 _FOLDS, _MOST_ROWS, _KEPT_TEXTS = 10, 12_000, 1_500
+# A model without text is one to hand on, so it is kept small.
+_KEPT_OUTLINES, _PATTERNS_WITHOUT_TEXT = 400, 12_000
 
 
-def fit_model(archives: Iterable[Archive], version: int, seed: int, watcher: Watcher) -> Model:
+def fit_model(
+    archives: Iterable[Archive], version: int, seed: int, watcher: Watcher, *, text: bool = True
+) -> Model:
     """Learn each task's routes. Every archive or row must name its route."""
     references, sources, tasks = dict[str, Reference](), [], {}
     with closing(Spool()) as spool:
@@ -42,14 +57,14 @@ def fit_model(archives: Iterable[Archive], version: int, seed: int, watcher: Wat
             watcher.say(f"Learning {routes} from {counted(len(reference.items), 'item')}{of}.")
             # Sums in another order would give the model another id.
             with threadpool_limits(1, "blas"):
-                tasks[name] = _task(reference, MeasureSettings(seed=seed).rng("folds"))
+                tasks[name] = _task(reference, MeasureSettings(seed=seed).rng("folds"), text=text)
     sources.sort(key=lambda origin: (origin.task or "", origin.route or "", origin.sha256))
     card = Card(version=version, seed=seed, sources=sources, tasks=[t.card for t in tasks.values()])
     return Model(card, tasks)
 
 
-def _task(reference: Reference, rng: np.random.Generator) -> Task:
-    routes, every = reference.routes, reference.cleaned()
+def _task(reference: Reference, rng: np.random.Generator, *, text: bool) -> Task:
+    routes, every = reference.routes, reference.cleaned(quoting=text)
     usable = reference.lined_up(every, rng)
     items = usable[: _MOST_ROWS // len(routes)]
     if len(items) < len(usable):
@@ -72,7 +87,11 @@ def _task(reference: Reference, rng: np.random.Generator) -> Task:
     rows = [items[at].responses[routes[r]] for r, at in zip(classes, numbers, strict=True)]
     firsts, folds = [layout.texts[at] for at in order], index.cluster_folds[index.clusters[numbers]]
     texts = [[text_at(one.place) for one in row] for row in rows]
-    classifier, scores = _learnt(texts, classes, folds)
+    distinct = list(dict.fromkeys(chain(*texts)))
+    read = dict(zip(distinct, patterns(distinct), strict=True))
+    features = [[read[one] for one in own] for own in texts]
+    most = MOST_PATTERNS if text else _PATTERNS_WITHOUT_TEXT
+    writers = learn_writers(features, classes, folds, most, rng)
     templates, lone = Templates.of(firsts, index.clusters[numbers], folds)
     sizes = list(map(len, rows))
     draws = Draws(
@@ -81,26 +100,40 @@ def _task(reference: Reference, rng: np.random.Generator) -> Task:
         counts=np.array([count for row in rows for count in row.values()], np.int64),
         weights=np.array([count / row.total() for row in rows for count in row.values()]),
         digests=np.array([one.digest for row in rows for one in row], np.int64),
-        scores=scores,
+        scores=as_stored(writers.classifier.scores_of(features, folds)),
         lone=lone.repeat(sizes),
+        lengths=np.array([len(one) for own in texts for one in own], np.int64),
     )
     digests = {one.digest for item in every for own in item.responses.values() for one in own}
-    seen = (np.array(sorted(own), np.int64) for own in (digests, reference.forms))
-    kept = [
-        {int(numbers[at]): firsts[at] for at in np.flatnonzero(classes == r)[:_KEPT_TEXTS]}
-        for r in range(len(routes))
-    ]
-    prompts = {at: p for at in sorted(set().union(*kept)) if (p := layout.prompts[at]) is not None}
+    every_digest, forms = (np.array(sorted(own), np.int64) for own in (digests, reference.forms))
+    by_route = [np.flatnonzero(classes == route) for route in range(len(routes))]
+    if text:
+        kept = [{int(numbers[at]): firsts[at] for at in own[:_KEPT_TEXTS]} for own in by_route]
+        asked = sorted(set().union(*kept))
+        prompts = {at: prompt for at in asked if (prompt := layout.prompts[at]) is not None}
+        cues = {at: text_at(cue) for at in asked if (cue := items[at].cue) is not None}
+        excerpt = Excerpt(kept, prompts, cues)
+    else:
+        few = (own[:_KEPT_OUTLINES] for own in by_route)
+        kept = [{int(numbers[at]): outline(features[at][0]) for at in own} for own in few]
+        excerpt = Excerpt(kept, {})
     card = TaskCard(
         name=reference.task,
         routes=routes,
         kinds=sorted(reference.kinds),
         repetitive=reference.repetitive,
         clustered=is_clustered([item.group for item in items]),
+        lengths=np.quantile(log_length(draws.lengths), [0.01, 0.5, 0.99]).round(3).tolist(),
+        text=text,
+        calls_tools=any(CALL_MARK in one for one in distinct),
         notes=list(dict.fromkeys(reference.notes)),
     )
-    lines = _lines(draws, len(routes))
-    return Task(card, Excerpt(kept, prompts), classifier, lines, templates, index, draws, *seen)
+    # With no prompts, responses like the lone ones will be left untested.
+    weights = np.where(draws.lone & (not excerpt.prompts), 0.01, 1)
+    inputs = inputs_of(draws.scores, draws.lengths, card)
+    lines = odds_lines(writers, inputs, draws.routes, draws.weights * weights)
+    parts = writers.classifier, lines, templates, index, draws, every_digest, forms, writers.corners
+    return Task(card, excerpt, *parts)
 
 
 def _index(items: Sequence[Item], layout: Layout, rng: np.random.Generator) -> Items:
@@ -121,24 +154,3 @@ def _index(items: Sequence[Item], layout: Layout, rng: np.random.Generator) -> I
         cluster_keys=keys,
         cluster_folds=folds,
     )
-
-
-def _learnt(rows: list[list[str]], classes: Ints, folds: Ints) -> tuple[Classifier, Floats]:
-    if not classes.any():
-        nothing = np.zeros((int(folds.max()) + 1, 0))
-        roots = np.zeros((len(nothing), 0, 0), np.int8)
-        blank = Classifier(np.zeros(0, np.uint32), roots, nothing, nothing)
-        return blank, np.zeros((sum(map(len, rows)), 0))
-    once = cache(patterns)
-    return cross_fitted([list(map(once, texts)) for texts in rows], classes, folds, least=4)
-
-
-def _lines(draws: Draws, routes: int) -> Floats:
-    lines = np.zeros((routes, routes, routes))
-    weights = draws.weights * np.where(draws.lone, 0.01, 1)
-    for a, b in combinations(range(routes), 2):
-        pair = (draws.routes == a) | (draws.routes == b)
-        labels = (draws.routes[pair] == b).astype(np.float64)
-        lines[a, b] = log_odds_line(draws.scores[pair], labels, weights[pair]).round(6)
-        lines[b, a] = -lines[a, b]
-    return lines

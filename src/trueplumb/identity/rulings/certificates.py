@@ -12,13 +12,23 @@ from trueplumb.evidence.bundle import LEDGER_FILE, file_sha256
 from trueplumb.evidence.writer import write_own
 from trueplumb.files.file import unreadable
 from trueplumb.identity.archives import ledger
+from trueplumb.identity.archives.rows import as_in_file_name
+from trueplumb.identity.archives.windows import window_of
 from trueplumb.identity.commands import Certify, Verify
 from trueplumb.identity.formats import JsonFile
-from trueplumb.identity.rulings.ruling import DOES_NOT_SHOW, WORDS, WORTH_SAYING, Ruling, sha256_of
+from trueplumb.identity.rulings.ruling import (
+    BY_STYLE,
+    DOES_NOT_SHOW,
+    WORDS,
+    WORTH_SAYING,
+    Ruling,
+    sha256_of,
+)
 from trueplumb.identity.rulings.store import RULINGS_FILE, Chain, Entry, Store, store_of
 from trueplumb.phrases import counted, exact_percent, listed, percent, sureness
 from trueplumb.report.sections import Paragraph, visible
 from trueplumb.runs.command import Reply
+from trueplumb.spelling import named
 
 CERTIFICATE_FORMAT = 2
 
@@ -49,7 +59,7 @@ class Certificate(JsonFile):
 def certify(options: Certify, watcher: Watcher) -> Reply:
     """Certify a ruling that stands, unless it is a pass that another contradicts."""
     chain = store_of(options).filled_chain()
-    entry = chain.standing(_ruling_for(chain, options.ruling))
+    entry = chain.standing(ruling_for(chain, options.ruling, options.route, options.window))
     if fault := _contradiction(chain, entry.ruling):
         watcher.say(f"{entry.id} was not certified. {fault}")
         return Reply("", verdict="FAILS", code=1)
@@ -70,6 +80,13 @@ def verify(options: Verify, _: Watcher) -> Reply:
         screen.append(Paragraph(f"{file} is {'' if line else 'NOT '}verified. {text} {line or ''}"))
         checked.append({"file": file, "verified": bool(line), "text": text, "line": line})
     return Reply(screen, {"certificates": checked}, code=int(not all(c["line"] for c in checked)))
+
+
+def certified(chain: Chain, entry: Entry) -> Certificate:
+    """Certify a ruling, or refuse as `certify` does."""
+    if fault := _contradiction(chain, chain.standing(entry).ruling):
+        raise InputError(f"{entry.id} was not certified. {fault}")
+    return certificate_of(entry)
 
 
 def certificate_of(entry: Entry, format_: int = CERTIFICATE_FORMAT) -> Certificate:
@@ -100,23 +117,37 @@ def fault_of(certificate: Certificate, chain: Chain) -> str | None:
     return _contradiction(chain, entry.ruling)
 
 
-def _ruling_for(chain: Chain, wanted: str) -> Entry:
-    """Find a ruling by its id, or the last one that stands on an archive."""
+def ruling_for(chain: Chain, wanted: str, route: str | None, window: str | None) -> Entry:
+    """Find a ruling by its id, or the last one that stands on an archive, a route or a window."""
     path = Path(wanted)
     # An id holds no dot and no slash, so a mistyped path is not taken for one.
-    if wanted == path.stem and not (path.is_file() or ledger.fits(path)):
-        return chain.find(wanted)
-    sha256 = _sha256(path)
-    every = [entry for entry in chain if entry.ruling.archive_sha256 == sha256]
-    standing = [entry for entry in every if entry.id not in chain.successors] or every[-1:]
-    if not standing:
+    is_archive = wanted != path.stem or path.is_file() or ledger.fits(path)
+    if is_archive:
+        sha256 = _sha256(path)
+        every = [entry for entry in chain if entry.ruling.archive_sha256 == sha256]
+    else:
+        every = list(chain) if wanted == "latest" and (route or window) else [chain.find(wanted)]
+    if not every:
         raise InputError(
             f"{wanted}: no ruling is on this file. Make one with: trueplumb identity score"
         )
-    if len({(entry.ruling.route, entry.ruling.window) for entry in standing}) > 1:
+    picked = [
+        entry
+        for entry in every
+        if as_in_file_name(route or "") in ("", as_in_file_name(entry.ruling.route))
+        and window_of(window or "") in ("", entry.ruling.window)
+    ]
+    standing = [entry for entry in picked if entry.id not in chain.successors] or picked[-1:]
+    parts = {(entry.ruling.route, entry.ruling.window) for entry in standing}
+    if not standing or (is_archive and len(parts) > 1):
+        cause = "it has rulings on several routes or windows"
+        choices = (
+            f"{e.id[:13]} ({e.ruling.verdict}, {e.ruling.window}, {e.ruling.route})"
+            for e in standing or every
+        )
         raise UsageError(
-            f"{wanted}: it has rulings on several routes or windows. Name one: "
-            f"{listed(f'{e.id[:13]} ({e.ruling.verdict}, {e.ruling.window})' for e in standing)}."
+            f"{wanted}: {cause if standing else 'no ruling is on that route and window'}. Name "
+            f"one by its id, {named('route')} or {named('window')}: {listed(choices, longest=120)}."
         )
     return standing[-1]
 
@@ -192,6 +223,8 @@ def _line(ruling: Ruling, name: str, format_: int) -> str:
     elif ruling.verdict == "UNDETERMINED":
         reasons = (r.lower().replace("_", " ") for r in ruling.reasons if r != "NO_WINDOW")
         said = f"no pass ({', '.join(reasons)})"
+    elif BY_STYLE in ruling.does_not_show:
+        said = f"at most {most} plainly changed, {sure}; a model that writes alike is not ruled out"
     elif not ruling.rivals:
         said = f"at most {most} changed, {sure}"
     elif format_ == 1:

@@ -29,7 +29,11 @@ DOES_NOT_SHOW = {
     "items, whose answers are short, is harder to see.",
     "DECLARED_INPUTS": "The route, the window and the reference are taken as declared. Text that "
     "was made to imitate the route can pass.",
+    "PLAIN_CHANGES": "With no other candidate, its bound covers only a writer whose wording is "
+    "plainly another's, as that of another vendor's model usually is.",
 }
+# Only a ruling whose bound rests on style alone has this among them.
+BY_STYLE = "PLAIN_CHANGES"
 
 
 class Ruling(JsonFile):

@@ -1,6 +1,7 @@
 """An archive as a model has read it. Every finding of `score` follows from this alone."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,7 +12,22 @@ from trueplumb.identity.archives.windows import period_of
 from trueplumb.stats.arrays import NO_ROWS, Bools, Floats, Ints
 from trueplumb.stats.mixture import Sample
 
-_FIRST_METHOD = 1
+FIRST_METHOD = 1
+
+
+class Distance(BaseModel):
+    """How far the responses are from the route's own, like beside like: see `distance_of`.
+
+    `long` is the share of them that are long enough to show a style. Where the prompts differ,
+    `habit` was measured too, and elsewhere `quirks`.
+    """
+
+    value: float
+    error: float
+    rows: int
+    long: float
+    habit: float = 0
+    quirks: float = 1
 
 
 class Facts(BaseModel):
@@ -21,7 +37,10 @@ class Facts(BaseModel):
     responses that the reference holds too. `same_work` says that something shows the archive's work
     to be the reference's, and `leaky` that the model's folds may part the responses to one prompt.
     See `add_contrasts` for `oddness`. `asked` counts each item's requests, if they are not even.
-    `outdated` says that these scores were stored without something that a pass needs.
+    `outdated` says that these scores were stored without something that a pass needs. They are
+    `uncompared` if too few could be set beside the route's own reference, and `matched` if the
+    prompts differ, so that only those of like prompts were. `unmatched` is the share of the
+    items that seem to have no like prompts, and were not among those that were looked at.
     """
 
     origin: Origin
@@ -46,6 +65,10 @@ class Facts(BaseModel):
     leaky: bool = False
     outdated: bool = False
     oddness: float | None = None
+    distance: Distance | None = None
+    uncompared: bool = False
+    matched: bool = False
+    unmatched: float = 0
     templated: bool
     repeated: float
     is_copy: bool
@@ -100,13 +123,33 @@ class References:
         marks = (self.sources == source for source in range(self.odds.shape[1] + 1))
         return [Sample(self.odds[own], self.weights[own], self.clusters[own]) for own in marks]
 
-    def is_leaky(self, method: int) -> bool:
-        """Say whether a fit may have put the responses to one prompt in different folds."""
-        if method > _FIRST_METHOD:
-            return False
-        answered = np.unique([self.clusters, self.sources], axis=1)
-        routes = np.unique(answered[0], return_counts=True)[1]
-        return bool((routes == self.odds.shape[1] + 1).mean() < 0.5)
+
+@dataclass(frozen=True)
+class Written:
+    """A route's responses: each rival's `odds`, and its own as they are `seen` by each."""
+
+    clusters: Ints
+    weights: Floats
+    odds: Floats
+    seen: Floats
+
+    @classmethod
+    def from_views(cls, views: Sequence[References], route: int) -> "Written":
+        """Take them from the references as each route sees them, which the first method stored."""
+        own, columns = views[route].samples()[0], []
+        for rival, view in enumerate(views):
+            column = route - (route > rival)
+            if rival != route:
+                columns.append(view.odds[view.sources == column + 1, column])
+        return cls(own.clusters, own.weights, own.values, np.array(columns).T)
+
+
+def is_leaky(clusters: Sequence[Ints], method: int) -> bool:
+    """Say whether a fit may have put one prompt in different folds, by each route's clusters."""
+    if method > FIRST_METHOD:
+        return False
+    routes = np.unique(np.concatenate(list(map(np.unique, clusters))), return_counts=True)[1]
+    return bool((routes == len(clusters)).mean() < 0.5)
 
 
 @dataclass(frozen=True)
@@ -137,8 +180,8 @@ class Scored:
 
 def mark_old_faults(scored: Scored, method: int) -> None:
     """Mark stored scores with the faults that their own method did not look for."""
-    if method <= _FIRST_METHOD:
-        scored.facts.leaky = scored.references.is_leaky(method)
+    if method <= FIRST_METHOD:
+        scored.facts.leaky = is_leaky([s.clusters for s in scored.references.samples()], method)
         scored.facts.outdated = not (_is_even(scored) and _is_in_window(scored))
 
 

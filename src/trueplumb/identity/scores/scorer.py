@@ -18,7 +18,7 @@ from trueplumb.identity.archives.rows import Archive, Origin, Row, as_in_file_na
 from trueplumb.identity.archives.windows import moment, period_of, time_remedy
 from trueplumb.identity.options import IdentityOptions
 from trueplumb.identity.reference.model import Model, Task
-from trueplumb.identity.scores.arrays import Facts, Responses, Scored
+from trueplumb.identity.scores.arrays import Facts, Responses, Scored, is_leaky
 from trueplumb.identity.scores.contrasts import add_contrasts
 from trueplumb.identity.scores.tally import LONG, Entry, Tally
 from trueplumb.identity.text import failures
@@ -42,13 +42,16 @@ def score_archive(
     """Read an archive once, and yield each route's part of it in each window."""
     origin = archive.origin
     task = _task_named(model, options.task, origin.task)
-    route_of = cache(partial(_route_named, task.card.routes, origin.name))
+    routes, route_of = task.card.routes, cache(partial(_route_named, task.card.routes, origin.name))
+    wanted = {_candidate_named(routes, name) for name in options.candidates} or routes
+    chosen = [at for at, route in enumerate(routes) if route in wanted]
     tallies: dict[tuple[str, str | None], Tally] = {}
     for count, row in enumerate(archive.rows, 1):
         route, window = route_of(row.route or origin.route), row.window or origin.window
         _require_in_window(origin, row, window)
         if (route, window) not in tallies:
-            tallies[route, window] = Tally(task, task.card.routes.index(route))
+            at = task.card.routes.index(route)
+            tallies[route, window] = Tally(task, at, [other for other in chosen if other != at])
             for tally in tallies.values():
                 tally.keep(_MOST_KEPT // len(tallies))
         tallies[route, window].add(row)
@@ -60,6 +63,7 @@ def score_archive(
         if count % _ROWS_BETWEEN_NOTES == 0:
             watcher.say(f"Scored {count:,} rows.")
     for route, window in sorted(tallies, key=lambda key: (key[0], key[1] or "")):
+        tallies[route, window].flush()
         yield _scored(model, origin, window, tallies[route, window], options.seed)
 
 
@@ -94,14 +98,27 @@ def _task_named(model: Model, chosen: str | None, declared: str | None) -> Task:
 
 def _route_named(routes: Sequence[str], source: str, declared: str | None) -> str:
     """Find a declared route among a model's. The only one will do, if none is declared."""
-    alike = [r for r in routes if not declared or as_in_file_name(r) == as_in_file_name(declared)]
-    if len(alike := [r for r in alike if r == declared] or alike) == 1:
+    if len(alike := _routes_called(routes, declared) if declared else routes) == 1:
         return alike[0]
     cause = f"the model has no route {quoted(declared)}" if declared else "it declares no route"
     raise UsageError(
         f"{source}: {cause}. Name the one that it is credited to with {named('route')}: "
         f"{listed(routes, most=12)}."
     )
+
+
+def _candidate_named(routes: Sequence[str], name: str) -> str:
+    if len(alike := _routes_called(routes, name)) != 1:
+        raise UsageError(
+            f"The model has no route {quoted(name)}. Give {named('candidates')} some of "
+            f"{listed(routes, most=12)}."
+        )
+    return alike[0]
+
+
+def _routes_called(routes: Sequence[str], name: str) -> list[str]:
+    alike = [route for route in routes if as_in_file_name(route) == as_in_file_name(name)]
+    return [route for route in alike if route == name] or alike
 
 
 def _scored(model: Model, origin: Origin, window: str | None, tally: Tally, seed: int) -> Scored:
@@ -111,19 +128,22 @@ def _scored(model: Model, origin: Origin, window: str | None, tally: Tally, seed
     numbers = np.array([entry.item for entry in entries], np.int64)
     known, exact, borne_out = _pair_items(tally, numbers)
     vouched = (known >= 0) & [item.by_prompt for item in items]
+    # Where both sides have prompts, those tell which items are new, and the wording does not.
+    prompted = task.has_prompts and all(items[entry.item].prompt is not None for entry in entries)
     weights = np.array([entry.draws / items[entry.item].requests for entry in entries])
     same_items = bool(weights @ (known[numbers] >= 0) >= _SAME_ITEMS * weights.sum() > 0)
     repeats, base = _item_repeats(tally, entries, exact)
-    scores = np.array([entry.scores for entry in entries])
+    scores = np.array([e.scores for e in entries]).reshape(len(entries), task.corners.shape[1])
+    lengths = np.array([entry.look.length for entry in entries], np.int64)
     responses = Responses(
         items=numbers,
         clusters=tally.clusters()[numbers],
         lines=np.array([entry.line for entry in entries], np.int64),
         weights=weights,
         times=np.array([entry.time for entry in entries]),
-        odds=task.evidence(scores.reshape(len(entries), len(task.card.routes) - 1), at),
-        new=_new_items(tally, known, vouched)[numbers],
-        long=np.array([entry.look.length >= LONG for entry in entries], bool),
+        odds=task.evidence(scores, lengths, at, tally.rivals),
+        new=_new_items(tally, known, vouched | prompted)[numbers],
+        long=lengths >= LONG,
         repeats=repeats,
         base=base,
     )
@@ -138,6 +158,8 @@ def _scored(model: Model, origin: Origin, window: str | None, tally: Tally, seed
     repeated = float(np.isin(distinct, task.digests).mean()) if entries else 0.0
     # The prompts, the task's name or the responses' subjects may show that the work is the same.
     same_task = origin.task == task.card.name if origin.task and task.card.name else borne_out
+    by_route = (task.draws.routes == route for route in range(len(task.card.routes)))
+    clusters = [task.items.clusters[task.draws.items[rows]] for rows in by_route]
     facts = Facts(
         origin=origin,
         route=task.card.routes[at],
@@ -145,7 +167,7 @@ def _scored(model: Model, origin: Origin, window: str | None, tally: Tally, seed
         task=task.card.name,
         model=model.id,
         version=model.card.version,
-        rivals=task.card.routes[:at] + task.card.routes[at + 1 :],
+        rivals=[task.card.routes[rival] for rival in tally.rivals],
         items=[item.name for item in items],
         requests=sum(asked),
         asked=asked if len(set(asked)) > 1 else [],
@@ -157,7 +179,7 @@ def _scored(model: Model, origin: Origin, window: str | None, tally: Tally, seed
         new_kinds=[kind for kind, _ in tally.new_kinds.most_common(20)],
         same_items=same_items,
         same_work=bool(vouched.mean() > 0.5) or same_task,
-        leaky=task.references(at, np.ones_like(task.draws.lone)).is_leaky(model.card.method),
+        leaky=is_leaky(clusters, model.card.method),
         templated=bool(len(task.templates.sketches)),
         repeated=repeated,
         is_copy=any(source.sha256 == origin.sha256 for source in model.card.sources)
@@ -166,8 +188,8 @@ def _scored(model: Model, origin: Origin, window: str | None, tally: Tally, seed
     )
     # The reference's rows that match the archive's are of the same items, or else of known kinds.
     familiar = ~task.draws.lone | np.isin(task.items.clusters[task.draws.items], responses.clusters)
-    matching = np.isin(task.draws.items, known[numbers]) if same_items else familiar
-    scored = Scored(facts, responses, task.references(at, matching))
+    matching = np.isin(task.draws.items, known[numbers]) if same_items else familiar | prompted
+    scored = Scored(facts, responses, task.references(at, tally.rivals, 1.0 * matching))
     places = np.where(errors, -1, np.cumsum(~errors) - 1)
     add_contrasts(scored, tally, places, known, MeasureSettings(seed=seed).rng("contrasts"))
     suspects = (row for sign in PART_OF_FAR for row in suspect_rows(scored, sign))
@@ -198,7 +220,7 @@ def _new_items(tally: Tally, known: Ints, vouched: Bools) -> Bools:
     """Mark the items of new kinds. A cluster that is mostly in new wording is new as a whole.
 
     An id of the reference's does not make such an item familiar, since other work can be done on
-    the same items. Its prompt does, and then it is `vouched` for.
+    the same items. A prompt does, and then it is `vouched` for.
     """
     clusters = np.array([item.cluster for item in tally.items])
     wording = np.array([bool(item.new_wording) for item in tally.items])
@@ -257,7 +279,7 @@ def _pair_items(tally: Tally, answered: Ints) -> Pairing:
 def _ranks(tally: Tally) -> Floats:
     """Rank each kept response's own reference among the others by nearness; NaN for the rest."""
     theirs, pairs = tally.task.excerpt.responses[tally.route], {}
-    for kept in sorted(tally.kept):
+    for kept in sorted(tally.kept) if tally.task.card.text else ():
         if (item := tally.items[kept.item].known) is not None and item in theirs:
             pairs[kept.item] = (kept.text, theirs[item])
     ranks = np.full(len(tally.items), np.nan)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trueplumb.identity.archives.cells import is_blank
+from trueplumb.identity.archives.cells import is_blank, without_calls
 from trueplumb.identity.archives.rows import Row, is_clustered
 from trueplumb.identity.reference.model import Task
 from trueplumb.identity.text import failures, subjects, twins
@@ -18,7 +18,9 @@ from trueplumb.stats.arrays import Floats, Ints
 
 # A shorter response could be any model's, so its being repeated shows little.
 LONG = 100
-MOST_A_SIDE = 500
+# So many responses of a side go into a classifier, and twice as many into a distance.
+MOST_A_SIDE, MOST_KEPT = 500, 1_000
+_ROWS_AT_ONCE = 64
 _EXCERPT, _NAME = 140, 80
 
 
@@ -64,6 +66,15 @@ class Kept(NamedTuple):
     item: int
     text: str
     prompt: str | None
+    cue: str | None
+
+
+class _Signs(NamedTuple):
+    """A row's plain prompt, the reference's item that it seems to answer, and its nearness."""
+
+    prompt: str | None
+    twin: int
+    near: Floats | None
 
 
 @dataclass
@@ -72,6 +83,7 @@ class Tally:
 
     task: Task
     route: int
+    rivals: list[int]
     items: list[Item] = field(default_factory=list)
     entries: list[Entry] = field(default_factory=list)
     kept: list[Kept] = field(default_factory=list)
@@ -79,38 +91,46 @@ class Tally:
     empty_lines: list[int] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     grouped: bool = False
-    _room: int = MOST_A_SIDE
+    _room: int = MOST_KEPT
+    _waiting: list[tuple[Row, Counter[str]]] = field(default_factory=list)
     _numbers: dict[int, int] = field(default_factory=dict)
     _clusters: dict[int, int] = field(default_factory=dict)
 
     def add(self, row: Row) -> None:
-        """Score a row's responses."""
+        """Take a row in. It is scored with others, or by `flush`."""
         draws = (plain(draw) for draw in row.draws if draw is not None)
+        if not self.task.card.calls_tools:
+            draws = (without_calls(draw).rstrip() for draw in draws)
         texts = Counter(text for text in draws if not is_blank(text))
-        first, key = next(iter(texts), ""), digest(row.item or f"\0\0{len(self.items)}")
-        if key not in self._numbers:
-            self._numbers[key] = len(self.items)
-            self.items.append(self._item(row, key, first))
-        item = self.items[self._numbers[key]]
-        item.requests += max(len(row.draws), 1)
-        self.empty_lines += [row.line] * (max(len(row.draws), 1) - texts.total())
-        if texts and item.new_wording is None:
-            self._meet(item, row, key, first)
-        for text, count in texts.items():
-            entry = Entry(
-                self._numbers[key],
-                row.line,
-                count,
-                row.time if isinstance(row.time, int | float) else math.nan,
-                digest(text),
-                failures.look_at(text),
-                self.task.classifier.scores(patterns(text), item.fold),
-                shortened(text, _EXCERPT),
-            )
-            self.entries.append(entry)
-            if entry.look.is_call and not (item.new_call or self.task.calls_tools):
-                item.new_call = True
-                self.new_kinds["tool calls"] += 1
+        self._waiting.append((row, texts))
+        if len(self._waiting) == _ROWS_AT_ONCE:
+            self.flush()
+
+    def flush(self) -> None:
+        """Score the rows that wait."""
+        task, waiting, self._waiting = self.task, self._waiting, []
+        firsts = [next(iter(texts), "") for _, texts in waiting]
+        prompts = [plain(row.prompt) if row.prompt else None for row, _ in waiting]
+        read = iter(patterns(text for _, texts in waiting for text in texts))
+        signs = prompts, task.twins_of(prompts, firsts).tolist(), task.templates.nearness(firsts)
+        for (row, texts), first, *known in zip(waiting, firsts, *signs, strict=True):
+            key = digest(row.item or f"\0\0{len(self.items)}")
+            if key not in self._numbers:
+                self._numbers[key] = len(self.items)
+                self.items.append(self._item(row, key, first))
+            item = self.items[number := self._numbers[key]]
+            item.requests += max(len(row.draws), 1)
+            self.empty_lines += [row.line] * (max(len(row.draws), 1) - texts.total())
+            if texts and item.new_wording is None:
+                self._meet(row, key, first, _Signs(*known))
+            time = row.time if isinstance(row.time, int | float) else math.nan
+            for text, count in texts.items():
+                look, scores = failures.look_at(text), task.classifier.scores(next(read), item.fold)
+                said = digest(text), look, scores, shortened(text, _EXCERPT)
+                self.entries.append(Entry(number, row.line, count, time, *said))
+                if look.is_call and not (item.new_call or task.card.calls_tools):
+                    item.new_call = True
+                    self.new_kinds["tool calls"] += 1
 
     def keep(self, most: int) -> None:
         """Keep no more than so many whole responses, from now on."""
@@ -150,19 +170,18 @@ class Tally:
         self.grouped |= row.group is not None
         return Item(shortened(row.item or "", _NAME), self._clusters[group], fold, known, bool(new))
 
-    def _meet(self, item: Item, row: Row, key: int, text: str) -> None:
+    def _meet(self, row: Row, key: int, text: str, signs: _Signs) -> None:
         """Judge an item by its first response, which may be kept for the contrasts."""
-        task, prompt = self.task, plain(row.prompt) if row.prompt else None
+        task, item, (prompt, twin, near) = self.task, self.items[self._numbers[key]], signs
         if item.known is not None and prompt and task.items.prompts[item.known]:
             item.by_prompt = True
             item.same = bool(task.items.prompts[item.known] == digest(prompt))
         elif item.known is not None and not failures.look_at(text).alarm:
             item.same = subjects.is_anchored(text, task.items.anchors[item.known])
         unplaced = item.known is None or item.same is False
-        if unplaced and (twin := task.twin_of(prompt, text)) is not None:
+        if unplaced and twin >= 0:
             item.fold = int(task.items.cluster_folds[task.items.clusters[twin]])
         item.prompt = digest(prompt) if prompt else None
-        near = task.templates.nearness(text)
         item.new_wording = task.templates.is_new(near, item.cluster, item.fold)
         # Rows of one template are not independent, though the archive does not say which they are.
         ungrouped = task.card.clustered and row.group is None
@@ -171,5 +190,6 @@ class Tally:
         elif ungrouped and near is not None and not item.new_wording:
             item.cluster = task.templates.cluster_like(near, key)
         # By the same digests as the reference's, so that both keep the same items.
-        heapq.heappush(self.kept, Kept(-key, len(self.entries), self._numbers[key], text, prompt))
+        kept = Kept(-key, len(self.entries), self._numbers[key], text, prompt, row.cue or prompt)
+        heapq.heappush(self.kept, kept)
         self.keep(self._room)

@@ -42,10 +42,11 @@ def document(findings: Sequence[Finding]) -> shown.Document:
         common.append(f"Each of the {len(parts)} rulings has the whole false-alarm rate to itself.")
     readings = dict.fromkeys(part.ruling.reading for part in parts)
     common += [f"Read with {reading}." for reading in readings if reading]
-    page += [Heading("What this does not show"), Notes(list(DOES_NOT_SHOW.values()))]
+    limits = dict.fromkeys(key for part in parts for key in part.ruling.does_not_show)
+    page += [Heading("What this does not show"), Notes([DOES_NOT_SHOW[key] for key in limits])]
     first = parts[0].ruling
     subject = counted(len(parts), "ruling") if several else first.route
-    against = f"Against {first.model}, a model of {counted(len(first.candidates), 'route')}."
+    against = f"Against {first.model}, with {counted(len(first.candidates), 'candidate')}."
     return shown.Document(f"Identity: {subject}", against, [*screen, Notes(common)], page)
 
 

@@ -7,7 +7,7 @@ from trueplumb.evidence.findings import Finding
 from trueplumb.identity import findings as typed
 from trueplumb.identity.analysis.decision import MOST_FAILED
 from trueplumb.identity.archives.rows import LEAST_CLUSTERS, LEAST_ITEMS
-from trueplumb.identity.rulings.ruling import WORTH_SAYING
+from trueplumb.identity.rulings.ruling import BY_STYLE, WORTH_SAYING
 from trueplumb.phrases import (
     counted,
     exact_percent,
@@ -20,7 +20,7 @@ from trueplumb.phrases import (
 )
 from trueplumb.spelling import named
 
-SIGNS = ("like_rivals", "repeats", "unlike", "item_shift")
+SIGNS = ("like_rivals", "repeats", "unlike", "distance", "item_shift")
 LEAKY = (
     "The model was fitted by an earlier method on routes that share few ids, so its scores of its "
     "own reference cannot be trusted. Fit it again."
@@ -95,6 +95,7 @@ def _worded(finding: Finding, part: Part) -> Finding:
         "like_rivals": "Written like other candidates",
         "repeats": "Exact repeats that were lost",
         "unlike": "Unlike every candidate" if part.ruling.rivals else "Unlike the reference",
+        "distance": "Its style, against the route's own",
         "item_shift": f"Other topics, by the {texts}",
     }[finding.id]
     text = (
@@ -122,13 +123,17 @@ def _verdict(part: Part) -> Finding:
             said[0] = f"At least {low} of the responses are another producer's, {sure}."
     else:
         rivals = ruling.rivals
-        change = f"swap to {rivals}" if rivals else "change"
+        by_style = BY_STYLE in ruling.does_not_show
+        change = f"swap to {rivals}" if rivals else "plain change" if by_style else "change"
         lead = f"the responses credited to {route}{where} show no {change}."
         whose = f"are by {rivals}" if rivals else "have changed"
+        whose = "are in a plainly different style" if by_style else whose
         limit = exact_percent(ruling.fraction)
         said = [f"At most {high} of them {whose}, {sure}; a pass needs under {limit}.", estimate]
         if rivals:
             said.append("No other model is ruled out.")
+        elif by_style:
+            said.append("A model that writes much as the route does is not ruled out.")
     said += (reasons[key] for key in ruling.reasons if key != "NO_WINDOW")
     if _UNTESTED.isdisjoint(ruling.reasons):
         said.append(_detectable(part))
@@ -202,14 +207,22 @@ def _reasons(part: Part) -> dict[str, str]:
         "reference's items under their ids, or fit on items like these.",
         "PARTLY_UNLIKE": f"About {share} of its responses are unlike the reference's: too many for "
         "a pass, and too few to rule out drift or other items.",
+        "UNLIKE_ITS_ROUTE": "Taken together, its responses can be told from the route's own "
+        "reference. That can be a related model that is no candidate, drift, or other items. Add "
+        "that model to the reference, or score the reference's items again.",
+        "NOT_COMPARED": "Too few of its responses could be set beside the route's own reference, "
+        "so a model that is no candidate could have written them. Fit on items like these.",
         "SUSPECTS_UNLIKE": f"About {share} of its responses lean towards another candidate, but "
         "they are not like that candidate's own. That can be a few items of a new kind, or a model "
         "that is no candidate. Look at the most suspect rows.",
         "ROUTES_ALIKE": f"The model cannot tell this route from {alike}. Fit on more items, or "
         "without that candidate.",
-        "NO_CANDIDATES": "No change was found. But with no other candidate, only long responses "
-        "that repeat the reference's to the letter, as on the same items at temperature 0, can "
-        "rule one out. Fit with rivals.",
+        "NO_CANDIDATES": f"No change was found, but a plain one in up to {high} of the responses "
+        f"is possible, and a pass needs under {limit}. With no other candidate, that takes about "
+        "400 items here and in the reference. Give more, or fit with rivals."
+        if BY_STYLE in ruling.does_not_show
+        else "No change was found. But these responses are too short to show a style, and there "
+        "is no other candidate to compare with. Fit with rivals.",
         "BOUND_TOO_WIDE": f"No substitution was shown. The estimate is {share}, but up to {high} "
         f"is possible, and a pass needs under {limit}. {more} settle it.",
     }
@@ -227,6 +240,8 @@ def _notes(part: Part) -> Iterator[str]:
             f"{ruling.repeated:.1%} of the distinct responses are in the reference too. That is "
             "right at temperature 0; otherwise they may be copies."
         )
+    if details.matched:
+        yield "The prompts differ from the reference's, so only those of like kinds were compared."
     if details.new:
         kinds = f" ({listed(details.new_kinds, most=4)})" if details.new_kinds else ""
         yield (

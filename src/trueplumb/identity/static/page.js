@@ -1,21 +1,22 @@
 // Identity: every ruling on the run's routes, over time.
 
 import { runLink, view } from "../../api.js";
-import { errorBox, fill, h, section, table, toneOf, verdict } from "../../dom.js";
+import { errorBox, fill, h, pressing, section, table, toneOf, verdict } from "../../dom.js";
 import { plot } from "../../plot.js";
 import { count, percent, shortened, wholePercent } from "../../words.js";
 
 export const demo = "Two months of responses, and in one of them another model stepped in.";
 export const layout = {
   drop: ["Drop an archive of responses", "It is set against a reference, whose producers you trust."],
-  lacks: ({ against }) => !against.length && "Next, add the reference.",
+  lacks: ({ against }, found) => !against.length && !found?.roles?.against && "Next, add the reference.",
   reading: ["response", "item"],
-  running: ["against", "route", "window"],
+  running: ["against", "route", "window", "candidates"],
   styles: {
     response: { role: "response" },
     item: { role: "item" },
     against: { hint: "An earlier archive, one archive for each candidate, or a fitted model. Files add up." },
     route: { placeholder: "As the file says" },
+    candidates: { placeholder: "All of the reference's routes" },
     window: { placeholder: "2026-06-01/2026-06-30" },
   },
 };
@@ -28,11 +29,20 @@ export async function explore({ run }) {
   return [...new Set(rulings.map(({ route }) => route))].map((route) => {
     const own = rulings.filter((ruling) => ruling.route === route);
     const standing = own.filter((ruling) => !ruling.superseded_by);
+    const [box, shown] = [errorBox(), h("div")];
+    const certify = ({ id, superseded_by }) => !superseded_by && h("button", { type: "button",
+      onclick: ({ currentTarget }) => pressing(currentTarget, box, async () => fill(shown, certificate(await view(run, "certificate", { ruling: id })))) }, "Certify");
     return section(`Rulings over time: ${route}`,
       problem && fill(errorBox(), problem),
       standing.length > 1 ? h("div.timeline", overTime(standing)) : h("p.quiet", "Score this route's later archives, and their rulings line up here."),
-      table(["Ruling", "Window", "Archive", "Share", "Its bounds", "By chance, up to", "Items"], own.map((ruling) => row(ruling, run)), [3, 4, 5, 6]));
+      table(["Ruling", "Window", "Archive", "Share", "Its bounds", "By chance, up to", "Items", "Certificate"], own.map((ruling) => [...row(ruling, run), h("span", certify(ruling))]), [3, 4, 5, 6]),
+      box, shown);
   });
+}
+
+function certificate(content) {
+  const href = URL.createObjectURL(new Blob([JSON.stringify(content, null, 1)], { type: "application/json" }));
+  return [h("p", content.line), h("a", { href, download: `${content.ruling_id}.certificate.json` }, "Save the certificate")];
 }
 
 function overTime(rulings) {

@@ -4,24 +4,24 @@ It is ridge regression on the presence of patterns, each scaled by how unevenly 
 All folds are solved together by conjugate gradients, so the cost grows only with the text.
 """
 
-import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from threadpoolctl import threadpool_limits
 
 from trueplumb.identity.text.features import BUCKETS, VIEW_BITS, Buckets
 from trueplumb.stats.arrays import Floats, Ints
 
 _VIEW_WEIGHTS = (1.0, 1.0, 1.0, 0.3)
 _RIDGE, _MOST_STEPS, _SETTLED = 1.0, 40, 0.015
-_LEAST_SHARE, _MOST_PATTERNS = 0.002, 200_000
+_LEAST_SHARE, MOST_PATTERNS = 0.002, 200_000
 # A pattern that this share of the rows have is multiplied faster in a dense table.
 _DENSE_SHARE, _DENSE_CELLS = 0.04, 50_000_000
+# A search among so few is faster than filling a table of all buckets.
+_FEW_BUCKETS = 15_000
 _SMOOTHING, _LEAST_SCALE = 2.0, 0.05
 Singles = NDArray[np.float32]
 # The patterns of each row's draws.
@@ -41,32 +41,40 @@ class Classifier:
     offset: Floats
 
     @cached_property
-    def _place(self) -> NDArray[np.int32]:
+    def _place(self) -> Callable[[Buckets], NDArray[np.int32]]:
         return _places(self.buckets)
+
+    @cached_property
+    def _weights(self) -> NDArray[np.int16]:
+        roots = self.roots.swapaxes(1, 2).astype(np.int16, order="C")
+        roots *= np.abs(self.roots.swapaxes(1, 2))
+        return roots
 
     def scores(self, patterns: Buckets, fold: int) -> Floats:
         """Score one response with the model that never saw `fold`."""
-        places = self._place.take(patterns)
-        roots = self.roots[fold].take(places.compress(places >= 0), axis=0).astype(np.int16)
-        sums = np.ones(len(roots)) @ (roots * np.abs(roots))
-        return np.asarray(sums * self.scale[fold] + self.offset[fold])
+        places = self._place(patterns)
+        weights = self._weights[fold].take(places.compress(places >= 0), axis=1)
+        return np.asarray(weights.sum(axis=1) * self.scale[fold] + self.offset[fold])
+
+    def scores_of(self, rows: Rows, folds: Ints) -> Floats:
+        """Score every draw with the model that never saw its row's fold."""
+        by_row = zip(rows, folds.tolist(), strict=True)
+        return np.array([self.scores(draw, fold) for row, fold in by_row for draw in row])
 
 
-def cross_fitted(rows: Rows, classes: Ints, folds: Ints, least: int) -> tuple[Classifier, Floats]:
-    """Learn, and score every draw with the model that never saw its fold."""
-    # More threads gain little here, and would add in another order.
-    with threadpool_limits(1, "blas"):
-        classifier = learn(rows, classes, folds, least)
-    draws = ((draw, fold) for row, fold in zip(rows, folds.tolist(), strict=True) for draw in row)
-    return classifier, np.array([classifier.scores(*draw) for draw in draws])
+def common_patterns(rows: Rows, least: int = 4, most: int = MOST_PATTERNS) -> Buckets:
+    """Return the patterns that enough rows have to be learnt, the commonest first."""
+    return _commonest(rows, least, most)[0]
 
 
-def learn(rows: Rows, classes: Ints, folds: Ints, least: int = 4) -> Classifier:
-    """Fit on rows of one or more draws, from the patterns that `least` rows have.
+def learn(
+    rows: Rows, classes: Ints, folds: Ints, least: int = 4, among: Buckets | None = None
+) -> Classifier:
+    """Fit on rows of one or more draws, from the patterns `among` some that `least` rows have.
 
     With two classes, the second one scores higher.
     """
-    buckets, common, rare = _presence(rows, least)
+    buckets, common, rare = _presence(rows, least, among)
     kinds, count = int(classes.max()) + 1, int(folds.max()) + 1
     seen = (folds[:, None] != np.arange(count)).astype(np.float32)[:, :, None]
     members, size = np.eye(kinds, dtype=np.float32)[classes][:, None, :], seen.sum(axis=0)
@@ -104,21 +112,30 @@ def learn(rows: Rows, classes: Ints, folds: Ints, least: int = 4) -> Classifier:
     return Classifier(buckets, np.ascontiguousarray(roots.swapaxes(0, 1), np.int8), scale, offset)
 
 
-def _presence(rows: Rows, least: int) -> tuple[Buckets, Singles, sparse.csr_array]:
+def _commonest(
+    rows: Rows, least: int, most: int, among: Buckets | None = None
+) -> tuple[Buckets, Ints]:
+    buckets, uses = np.unique(np.concatenate([draws[0] for draws in rows]), return_counts=True)
+    enough = uses >= max(least, _LEAST_SHARE * len(rows))
+    if among is not None:
+        enough &= _places(among)(buckets) >= 0
+    order = np.argsort(-uses[enough], kind="stable")[:most]
+    return buckets[enough][order], uses[enough][order]
+
+
+def _presence(
+    rows: Rows, least: int, among: Buckets | None
+) -> tuple[Buckets, Singles, sparse.csr_array]:
     """Return the patterns to learn from, commonest first, and each row's share of draws with them.
 
     The shares come in two parts: those of the commonest patterns, and the rest.
     """
-    uses = np.zeros(BUCKETS, np.int16)
-    for draws in rows:
-        uses[draws[0]] += 1
-    enough = np.flatnonzero(uses >= math.ceil(max(least, _LEAST_SHARE * len(rows))))
-    buckets = enough[np.argsort(-uses[enough], kind="stable")[:_MOST_PATTERNS]].astype(np.uint32)
-    width = min(int((uses[buckets] > _DENSE_SHARE * len(rows)).sum()), _DENSE_CELLS // len(rows))
+    buckets, uses = _commonest(rows, least, MOST_PATTERNS, among)
+    width = min(int((uses > _DENSE_SHARE * len(rows)).sum()), _DENSE_CELLS // len(rows))
     common, place = np.zeros((len(rows), width), np.float32), _places(buckets)
     columns, values = [], []
     for at, draws in enumerate(rows):
-        places = place.take(np.concatenate(draws))
+        places = place(np.concatenate(draws))
         shares = np.ones(len(places), np.float32)
         if len(draws) > 1:
             places, counts = np.unique(places, return_counts=True)
@@ -133,10 +150,20 @@ def _presence(rows: Rows, least: int) -> tuple[Buckets, Singles, sparse.csr_arra
     return buckets, common, sparse.csr_array(parts, shape=(len(rows), len(buckets) - width))
 
 
-def _places(buckets: Buckets) -> NDArray[np.int32]:
-    place = np.full(BUCKETS, -1, np.int32)
-    place[buckets] = np.arange(len(buckets))
-    return place
+def _places(buckets: Buckets) -> Callable[[Buckets], NDArray[np.int32]]:
+    """Return a function that gives patterns' places among some buckets, or -1."""
+    if len(buckets) > _FEW_BUCKETS:
+        place = np.full(BUCKETS, -1, np.int32)
+        place[buckets] = np.arange(len(buckets))
+        return place.take
+    order = np.append(buckets.argsort(), -1).astype(np.int32)
+    ordered = np.append(np.sort(buckets), np.uint32(BUCKETS))
+
+    def search(patterns: Buckets) -> NDArray[np.int32]:
+        at = ordered.searchsorted(patterns)
+        return np.where(ordered[at] == patterns, order[at], -1)
+
+    return search
 
 
 def _scales(uses: Singles, buckets: Buckets, rows: Singles, least: int) -> Singles:

@@ -2,9 +2,9 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from itertools import chain
+from itertools import chain, pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,10 +16,11 @@ from trueplumb.identity.text.features import (
     WIDE,
     Buckets,
     Tokens,
+    batches,
     digest,
     tokens_of,
 )
-from trueplumb.stats.arrays import Floats
+from trueplumb.stats.arrays import NO_ROWS, Bools, Floats, Ints
 
 ANCHORS = 8
 # The first bytes, in UTF-8, of dashes and arrows, and of full-width forms and emoji.
@@ -27,14 +28,30 @@ _SYMBOLS, _FORMS = 0xE2, 0xEF
 _TOPIC_WORDS = 10
 
 
-def words_of(text: str) -> Counter[int]:
-    """Count a text's words by their hashes."""
-    return _words(tokens_of(text.lower().encode()))
+def word_counts(texts: Iterable[str]) -> tuple[Ints, Ints, Ints]:
+    """Return each text's number, the hash of a word in it, and how often that comes."""
+    keys, done = [NO_ROWS], 0
+    for batch in batches(text.lower() for text in texts):
+        tokens = tokens_of(batch)
+        words = _are_words(tokens)
+        hashes = (tokens.codes[words] >> 32).astype(np.int64)
+        keys.append((tokens.texts[words].astype(np.int64) + done) << 32 | hashes)
+        done += len(batch)
+    pairs, counts = np.unique(np.concatenate(keys), return_counts=True)
+    return pairs >> 32, pairs & 0xFFFF_FFFF, counts
 
 
-def _words(tokens: Tokens) -> Counter[int]:
+def words_of(texts: Sequence[str]) -> list[Counter[int]]:
+    """Count each text's words by their hashes."""
+    numbers, words, counts = word_counts(texts)
+    ends = pairwise(numbers.searchsorted(range(len(texts) + 1)))
+    pairs = list(zip(words.tolist(), counts.tolist(), strict=True))
+    return [Counter(dict(pairs[start:end])) for start, end in ends]
+
+
+def _are_words(tokens: Tokens) -> Bools:
     letters = (tokens.classes == WIDE) & (tokens.first != _SYMBOLS) & (tokens.first < _FORMS)
-    return Counter((tokens.codes[tokens.longer_words(2) | letters] >> 32).tolist())
+    return np.asarray(tokens.longer_words(2) | letters)
 
 
 def topics(texts: Sequence[str], twins: Sequence[int] | None = None) -> list[Buckets]:
@@ -42,7 +59,7 @@ def topics(texts: Sequence[str], twins: Sequence[int] | None = None) -> list[Buc
 
     Texts with one value in `twins` use a word once between them.
     """
-    counts = [words_of(text) for text in texts]
+    counts = words_of(texts)
     uses = zip(twins or range(len(texts)), counts, strict=True)
     users = Counter(word for _, word in {(twin, word) for twin, own in uses for word in own})
     marked = []
@@ -57,7 +74,9 @@ def topics(texts: Sequence[str], twins: Sequence[int] | None = None) -> list[Buc
 def partner_ranks(pairs: Sequence[tuple[str, str]]) -> Floats:
     """Return the share of the other pairs' second texts that each first one is further from."""
     # A short answer has no words, so each whole text counts as one.
-    counts = [words_of(text) + Counter([digest(text) >> 31]) for pair in pairs for text in pair]
+    counts = words_of(texts := list(chain(*pairs)))
+    for own, text in zip(counts, texts, strict=True):
+        own[digest(text) >> 31] += 1
     users = Counter(chain(*counts))
     columns = {word: at for at, word in enumerate(users)}
     cells = [
@@ -75,8 +94,9 @@ def partner_ranks(pairs: Sequence[tuple[str, str]]) -> Floats:
 
 def marks_of(text: str) -> Counter[int]:
     """Count the words, and the pairs of neighbouring numbers, that may be taken from an item."""
-    tokens = tokens_of(text.lower().encode())
-    marks, numbers = _words(tokens), tokens.codes[tokens.classes == DIGIT]
+    tokens = tokens_of([text.lower()])
+    marks = Counter((tokens.codes[_are_words(tokens)] >> 32).tolist())
+    numbers = tokens.codes[tokens.classes == DIGIT]
     numbers[1:] += 3 * numbers[:-1]
     marks.update(2 * (numbers >> 32).tolist())
     return marks

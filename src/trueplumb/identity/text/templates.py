@@ -4,7 +4,6 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
 from itertools import chain
 
 import numpy as np
@@ -43,7 +42,7 @@ class Templates:
     @classmethod
     def of(cls, texts: Sequence[str], clusters: Ints, folds: Ints) -> tuple["Templates", Bools]:
         """Sketch responses, and mark those that have no neighbour outside their own fold."""
-        counts = list(map(cache(words_of), texts))
+        counts = words_of(texts)
         users = Counter(chain(*counts))
         weights = {word: int(8 * math.log(len(texts) / users[word]) + 1) for word in sorted(users)}
         sketches = np.array([_sketch(own, weights, 0) for own in counts])
@@ -60,17 +59,21 @@ class Templates:
         lone = (nearest < threshold) & sketches.any(axis=1)
         return cls(words, rarity, *rows, np.array([threshold])), lone
 
-    def nearness(self, text: str) -> Floats | None:
-        """Return a response's cosine with each sketch; None if either side has no words."""
-        if not len(self.sketches) or not (words := words_of(text)):
-            return None
-        sketch = _sketch(words, self._weights, self._usual_rarity)
-        return np.asarray(self._unit @ sketch.astype(np.float32), np.float64) / 127**2
+    def nearness(self, texts: Sequence[str]) -> list[Floats | None]:
+        """Return each response's cosine with each sketch; None if either side has no words."""
+        if not (len(self.sketches) and texts):
+            return [None] * len(texts)
+        counts = words_of(texts)
+        sketches = [_sketch(words, self._weights, self._usual_rarity) for words in counts]
+        near = (np.array(sketches, np.float32) @ self._unit.T).astype(np.float64) / 127**2
+        return [own if words else None for own, words in zip(near, counts, strict=True)]
 
     def is_new(self, near: Floats | None, cluster: int, fold: int) -> bool:
         """Say whether a response is far from its own cluster, and from all that its fold learnt."""
+        if near is None:
+            return False
         allowed = (self.folds != fold) | (self.clusters == cluster)
-        return near is not None and bool(near[allowed].max(initial=0) < self.cut[0])
+        return bool(near[allowed].max(initial=0) < self.cut[0])
 
     def cluster_like(self, near: Floats, lot: int) -> int:
         """Pick, by lot, one of the clusters that a response is nearest to."""

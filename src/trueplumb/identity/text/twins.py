@@ -5,7 +5,6 @@ that prompt's words for the route's style, and so gives another route's response
 with confidence. Twins of one route flatter the model instead, and are not independent rows.
 """
 
-import math
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Sequence
 from itertools import chain, pairwise
@@ -15,7 +14,7 @@ import numpy as np
 from scipy import sparse
 
 from trueplumb.identity.archives.rows import LEAST_CLUSTERS
-from trueplumb.identity.text.subjects import words_of
+from trueplumb.identity.text.subjects import word_counts, words_of
 from trueplumb.stats.arrays import Bools, Floats, Ints
 
 # On AlpacaEval, nine in ten pairs of responses to one prompt are this near, and one in fifty
@@ -52,15 +51,12 @@ class WordIndex:
 
     def __init__(self, numbered: Iterable[tuple[int, str]], writers: int = 1) -> None:
         texts = list(numbered)
-        self._numbers = np.array([number for number, _ in texts], np.int64)
-        counts = [words_of(text) for _, text in texts]
-        self._users, self._size = Counter(chain(*counts)), len(texts)
-        most = _few(len(texts), writers)
-        rare = (word for word, users in self._users.items() if users <= most)
-        self._columns = {word: at for at, word in enumerate(rare)}
-        columns, weights = zip(*map(self._vector, counts), strict=True) if texts else ((), ())
-        parts = [*chain(*weights)], [*chain(*columns)], np.cumsum([0, *map(len, columns)])
-        self._table = sparse.csr_array(parts, (len(texts), len(self._columns)), np.float64)
+        self._numbers, self._size = np.array([number for number, _ in texts], np.int64), len(texts)
+        counts = word_counts(text for _, text in texts)
+        # The first word stands for all that no text has.
+        self._words, self._users = np.unique(np.append(-1, counts[1]), return_counts=True)
+        self._is_rare = (self._users <= _few(len(texts), writers)) & (self._words >= 0)
+        self._table = self._vectors(*counts, len(texts))
         self._by_word = self._table.T.tocsr()
 
     def links(self) -> Links:
@@ -75,22 +71,21 @@ class WordIndex:
         a, b = (self._numbers[places[order].astype(np.int64)] for places in (a, b))
         return Links(a, b, nearness[order])
 
-    def nearest(self, text: str, least: float) -> int | None:
-        """Return the number of the nearest text, if it is as near as `least`."""
-        columns, weights = self._vector(words_of(text))
-        if not columns:
-            return None
-        near = (np.array(weights) @ self._by_word[columns]).round(9)
-        return int(self._numbers[near.argmax()]) if near.max() >= least else None
+    def nearest(self, texts: Sequence[str], least: float | Floats) -> Ints:
+        """Return the number of each text's nearest one, or -1 if that is not as near as `least`."""
+        if not self._size:
+            return np.full(len(texts), -1)
+        near = (self._vectors(*word_counts(texts), len(texts)) @ self._by_word).toarray()
+        return np.where(near.max(axis=1).round(9) >= least, self._numbers[near.argmax(axis=1)], -1)
 
-    def _vector(self, words: Counter[int]) -> tuple[list[int], list[float]]:
-        weights = {
-            word: math.sqrt(count) * math.log((self._size + 1) / self._users.get(word, 1))
-            for word, count in words.items()
-        }
-        length = math.hypot(*weights.values())
-        rare = [word for word in weights if word in self._columns]
-        return [self._columns[word] for word in rare], [weights[word] / length for word in rare]
+    def _vectors(self, rows: Ints, words: Ints, counts: Ints, size: int) -> sparse.csr_array:
+        columns = self._words.searchsorted(words, "right") - 1
+        columns[self._words[columns] != words] = 0
+        weights = np.sqrt(counts) * np.log((self._size + 1) / self._users[columns])
+        weights /= np.sqrt(np.bincount(rows, weights**2))[rows] + 1e-300
+        rare = self._is_rare[columns]
+        parts = weights[rare], columns[rare], rows[rare].searchsorted(range(size + 1))
+        return sparse.csr_array(parts, (size, len(self._words)))
 
 
 def prompt_pairs(prompts: Iterable[tuple[int, str | None]]) -> Ints:
@@ -102,7 +97,7 @@ def prompt_pairs(prompts: Iterable[tuple[int, str | None]]) -> Ints:
     for row, prompt in prompts:
         if prompt:
             firsts.setdefault(prompt, row)
-    words = list(map(words_of, firsts))
+    words = words_of(list(firsts))
     users, most = Counter(chain(*words)), max(_WRAPPER * len(firsts), _FEWEST)
     alike: defaultdict[frozenset[int], list[int]] = defaultdict(list)
     for row, counts in zip(firsts.values(), words, strict=True):
@@ -117,13 +112,13 @@ def by_keys(clusters: Ints, keys: Sequence[Hashable | None]) -> Ints:
     """Join the clusters of rows with one key. A common one, as "Go on", marks no twins."""
     firsts: dict[Hashable, int] = {}
     pairs = ((at, firsts.setdefault(key, at)) for at, key in enumerate(keys) if key is not None)
-    return _joined(clusters, pairs, len(clusters) / LEAST_CLUSTERS)
+    return joined(clusters, pairs, len(clusters) / LEAST_CLUSTERS)
 
 
 def by_links(clusters: Ints, pairs: Ints, writers: int = 1) -> Ints:
     """Join the clusters of paired rows, while they stay few enough to be one prompt's."""
     apart = pairs[clusters[pairs[:, 0]] != clusters[pairs[:, 1]]]
-    return _joined(clusters, apart.tolist(), _few(len(clusters), writers))
+    return joined(clusters, apart.tolist(), _few(len(clusters), writers))
 
 
 def by_prompts(clusters: Ints, prompts: Sequence[str | None]) -> Ints:
@@ -155,7 +150,7 @@ def _few(rows: int, writers: int) -> float:
     return max(_FEW * rows, _FEWEST, writers)
 
 
-def _joined(clusters: Ints, pairs: Iterable[tuple[int, int]], most: float) -> Ints:
+def joined(clusters: Ints, pairs: Iterable[tuple[int, int]], most: float) -> Ints:
     """Join pairs' clusters in turn, up to `most` rows each. The lower number names the two."""
     numbers, parents = clusters.tolist(), dict[int, int]()
     sizes = Counter(numbers)
