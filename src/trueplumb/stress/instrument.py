@@ -1,6 +1,6 @@
 """The stress instrument: what to ask, and what the answers show."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +20,7 @@ from trueplumb.runs.instrument import Instrument
 from trueplumb.runs.options import Demo
 from trueplumb.runs.outcome import Outcome, derived_as_run
 from trueplumb.runs.runner import start
+from trueplumb.stress.analysis.answers import Row
 from trueplumb.stress.analysis.export import records
 from trueplumb.stress.analysis.study import PAIRS_REPORTED, Study
 from trueplumb.stress.analysis.verdicts import claims_of, judged
@@ -34,6 +35,7 @@ from trueplumb.stress.suites.calibration import NO_TEXT, UNKNOWABLE
 
 # With fewer, not even a check that moves no answer can hold.
 _DEMO_ITEMS = 200
+_Reader = Callable[[Route], tuple[list[Row], Tally]]
 # Not even the mock is told the truth where the item does not hold it.
 _BLINDED = (NO_TEXT, NO_QUESTION, UNKNOWABLE)
 
@@ -88,7 +90,7 @@ class Stress(Instrument[StressOptions]):
 
     def next_requests(self, plan: Plan, ledger: Ledger) -> list[Request]:
         """Return the requests of every round. Once all are answered, write the next one down."""
-        asking = _Asking(plan, ledger)
+        asking = _Asking(plan, ledger, Route.so_far)
         if asking.inputs.in_rounds and not any(tally.missing for tally in asking.tallies):
             asking.study.figures, suites = False, plan.record.settings["suites"]
             study = asking.study
@@ -134,7 +136,7 @@ def studied(plan: Plan, ledger: Ledger) -> tuple[Study, list[Tally]]:
 class _Asking:
     """A run as its ledger has it. It `is_over` once a round asks nothing, or nothing is left."""
 
-    def __init__(self, plan: Plan, ledger: Ledger) -> None:
+    def __init__(self, plan: Plan, ledger: Ledger, read: _Reader = Route.recorded) -> None:
         self.inputs = inputs = Inputs.of(plan)
         rounds, facts = [entry["probes"] for entry in ledger.entries(ROUND)], inputs.facts
         unread = len(inputs.reading.set_aside) if facts.unread is None else facts.unread
@@ -145,7 +147,7 @@ class _Asking:
             study.add(model, rows)
             study.lines += len(rows)
         for route in self.routes:
-            rows, tally = route.recorded()
+            rows, tally = read(route)
             study.add(route.model, rows, route.course(rows))
             study.text_only += [route.model] if route.text_only else []
             self.tallies.append(tally)

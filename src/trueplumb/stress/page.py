@@ -50,7 +50,7 @@ class StressPage(Page):
         preview.asks = True
         plan = instrument.plan(options)
         if options.sources and plan.record.settings["models"]:
-            preview.take_reading(Inputs(plan).reading)
+            preview.take_reading(Inputs.of(plan).reading)
         preview.take_estimates(start(instrument, plan, options, Quiet()))
 
     def health(self, _: Any) -> dict[str, Any]:

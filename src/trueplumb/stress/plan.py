@@ -5,7 +5,7 @@ import json
 import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -275,7 +275,6 @@ class Inputs:
 _LAST: list[Inputs] = []
 
 
-@lru_cache(maxsize=1)
 def _unpacked(file: bytes) -> tuple[list[Probe], list[Example], list[Question]]:
     content = json.loads(gzip.decompress(file))
     table, states = list(map(Question.model_validate, content["questions"])), content["states"]

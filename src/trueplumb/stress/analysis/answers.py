@@ -1,7 +1,7 @@
 """What one model answered to one question in one arm, as arrays over the items."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Container, Sequence
+from collections import Counter
+from collections.abc import Container, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +13,7 @@ from trueplumb.stress.findings import ShownAnswer
 # No answer, or no option that is right; and an option that the unchanged question does not offer.
 NONE, ELSEWHERE = -1, -2
 _TINY = 1e-300
+_NO_REPLY = ("error", "over_limit")
 
 
 class Row(NamedTuple):
@@ -47,67 +48,83 @@ class Answers:
     `sureness` is the `confidence`, with 0 where there is none.
     """
 
-    def __init__(self, rows: Sequence[Row], usual: dict[int, Question], items: int) -> None:
-        """`usual` holds each item's unchanged question."""
-        at = np.array([row.item for row in rows], np.int64)
+    def __init__(
+        self, rows: Sequence[Row], usual: dict[int, Question], items: int, width: int
+    ) -> None:
+        """`usual` holds each item's unchanged question, with at most `width` options."""
+        own = Row(*(zip(*rows, strict=True) if rows else [()] * len(Row._fields)))._asdict()
+        at = np.array(own["item"], np.int64)
 
-        def column(value_of: Callable[[Row], object], blank: float) -> np.ndarray:
+        def column(values: Sequence[object], blank: float) -> np.ndarray:
             filled = np.full(items, blank)
-            filled[at] = list(map(value_of, rows))
+            filled[at] = values
             return filled
 
-        self.asked: Bools = column(lambda _: True, False)
-        self.sizes: Ints = column(lambda row: len(row.question.options), 0)
-        self.gold: Ints = column(lambda row: row.gold, NONE)
-        self.place: Ints = column(lambda row: row.chosen, NONE)
-        self.confidence: Floats = column(lambda row: row.confidence, np.nan)
+        shown = [question.options for question in own["question"]]
+        self.asked: Bools = column([True], False)
+        self.sizes: Ints = column(list(map(len, shown)), 0)
+        self.gold: Ints = column(own["gold"], NONE)
+        self.place: Ints = column(own["chosen"], NONE)
+        self.confidence: Floats = column(own["confidence"], np.nan)
         self.sureness: Floats = np.nan_to_num(self.confidence)
-        self.truncated: Bools = column(lambda row: row.truncated, False)
-        self.kind: Ints = column(lambda row: row.kind, NONE)
-        self.seconds: Floats = column(lambda row: row.seconds, np.nan)
-        self.usd: Floats = column(lambda row: row.usd, np.nan)
-        self.probe: Ints = column(lambda row: row.probe, NONE)
-        self.no_reply: Bools = column(lambda row: row.failure in ("error", "over_limit"), False)
-        self.questions = {row.item: row.question for row in rows}
-        self.failures = Counter(row.failure for row in rows if row.failure)
+        self.truncated: Bools = column(own["truncated"], False)
+        self.kind: Ints = column(own["kind"], NONE)
+        self.seconds: Floats = column(own["seconds"], np.nan)
+        self.usd: Floats = column(own["usd"], np.nan)
+        self.probe: Ints = column(own["probe"], NONE)
+        self.no_reply: Bools = column([why in _NO_REPLY for why in own["failure"]], False)
+        self.questions: dict[int, Question] = dict(zip(own["item"], own["question"], strict=True))
+        self.failures = Counter[str](filter(None, own["failure"]))
         self.answered: Bools = self.place != NONE
         self.failed: Bools = self.asked & ~self.answered
         self.right: Bools = self.answered & (self.place == self.gold)
 
-        width = max((len(question.options) for question in usual.values()), default=2)
         self.chosen: Ints = self.place.copy()
         self.level: Floats = np.full(items, np.nan)
         self.stated: Floats = np.full((items, width), np.nan)
-        alike = defaultdict(list)
-        for row in rows:
-            shown = row.question
-            # The negation of a question with named sides has "no" and "yes" in their places.
-            base = shown if shown.type == "noul" else usual.get(row.item, shown)
-            alike[shown.options, base.options].append(row)
-        for options, own in alike.items():
-            self._align(own, *options, usual)
+        # The negation of a question with named sides has "no" and "yes" in their places.
+        bases = [
+            q if q.type == "noul" else usual.get(item, q) for item, q in self.questions.items()
+        ]
+        self._align(at, shown, [question.options for question in bases], own["stated"], usual)
         self.whole: Bools = ~np.isnan(self.stated[:, 0])
         self.tied: Bools = (self.stated == self.stated.max(axis=1, keepdims=True)).sum(axis=1) > 1
 
     def _align(
-        self, rows: Sequence[Row], shown: Sequence[str], base: Sequence[str], usual: Container[int]
+        self,
+        at: Ints,
+        shown: Sequence[tuple[str, ...]],
+        bases: Sequence[tuple[str, ...]],
+        stated: Sequence[Sequence[float] | None],
+        usual: Container[int],
     ) -> None:
         """Carry answers from the options that were shown over to the unchanged ones."""
-        items = [row.item for row in rows]
-        place, places = self.place[items], {option: at for at, option in enumerate(base)}
-        self.level[items] = np.where(place == NONE, np.nan, place / (len(shown) - 1))
-        # With NONE at the end, where NONE indexes.
-        among = np.array([*(places.get(option, ELSEWHERE) for option in shown), NONE])
-        self.gold[items], self.chosen[items] = among[self.gold[items]], among[place]
-        if not (whole := {row.item: row.stated for row in rows if row.stated is not None}):
+        kinds: dict[tuple[tuple[str, ...], ...], int] = {}
+        kind = np.array(
+            [kinds.setdefault(key, len(kinds)) for key in zip(shown, bases, strict=True)]
+        )
+        if not kinds:
             return
-        own, stated = np.array(list(whole)), np.array(list(whole.values()), np.float64)
-        totals = np.maximum(stated.sum(axis=1), _TINY)
-        self.level[own] = stated @ np.linspace(0, 1, len(shown)) / totals
-        if set(shown) == set(base):
-            based = np.array([item in usual for item in whole])
-            self.stated[own[based]] = 0.0
-            self.stated[np.ix_(own[based], among[:-1])] = stated[based]
+        # With NONE at the end, where NONE indexes.
+        among, same = np.full((len(kinds), self.sizes.max() + 1), NONE), np.zeros(len(kinds), bool)
+        for number, (options, base) in enumerate(kinds):
+            places = {option: place for place, option in enumerate(base)}
+            among[number, : len(options)] = [places.get(option, ELSEWHERE) for option in options]
+            same[number] = places.keys() == set(options)
+        place, sizes = self.place[at], self.sizes[at]
+        self.level[at] = np.where(place == NONE, np.nan, place / (sizes - 1))
+        self.gold[at], self.chosen[at] = among[kind, self.gold[at]], among[kind, place]
+        whole = np.array([own is not None for own in stated])
+        based = same[kind] & [item in usual for item in at.tolist()]
+        for size in np.unique(sizes[whole]).tolist():
+            rows = np.flatnonzero(whole & (sizes == size))
+            own = np.array([stated[row] for row in rows.tolist()], np.float64)
+            self.level[at[rows]] = (
+                own @ np.linspace(0, 1, size) / np.maximum(own.sum(axis=1), _TINY)
+            )
+            own, rows = own[based[rows]], rows[based[rows]]
+            self.stated[at[rows]] = 0.0
+            self.stated[at[rows, None], among[kind[rows], :size]] = own
 
     def options(self, item: int) -> tuple[str, ...]:
         """Return the options that an item showed."""

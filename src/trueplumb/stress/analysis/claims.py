@@ -13,7 +13,6 @@ from trueplumb.evidence.verdicts import Verdict, verdict_of
 from trueplumb.metrics.findings import Count
 from trueplumb.stats.arrays import Bools, Floats
 from trueplumb.stats.calibration.sample_size import POWER, round_up
-from trueplumb.stats.holm import holm_level
 from trueplumb.stats.paired import Bounds
 from trueplumb.stress.findings import CaseSummary, ClaimDetails, Figures, Witness
 
@@ -161,11 +160,11 @@ class Claim:
 def levels_of(claims: Sequence[Claim], alpha: float) -> list[Levels]:
     """Return each claim's levels, at which any wrong FAILS has chance alpha, and any wrong HOLDS.
 
-    Both are found by Holm's steps. A case that is far within its limit will hardly fail, so only
-    the contenders share the rate of wrong FAILS (Zhao, Small and Su, 2019; Ellis, Pecanka and
-    Goeman, 2020). A claim that fails keeps the levels at which it did.
+    FAILS takes Holm's steps, and a claim keeps the levels at which it failed. A case that is far
+    within its limit will hardly fail, so only the contenders share the rate (Zhao, Small and Su,
+    2019; Ellis, Pecanka and Goeman, 2020).
     """
-    to_hold = holm_level([claim.holds for claim in claims], alpha)
+    to_hold = _level_to_hold(claims, alpha)
     part = _FOR_CLASSES if any(claim.classes for claim in claims) else 0.0
     kinds = [(claim.cases, claim.classes) for claim in claims]
     cases = np.array([list(map(len, own)) for own in kinds])
@@ -179,6 +178,17 @@ def levels_of(claims: Sequence[Claim], alpha: float) -> list[Levels]:
         kept = [at for at in left if not claims[at].fails(levels)]
         left = kept if len(kept) < len(left) else []
     return [found[at] for at in range(len(claims))]
+
+
+def _level_to_hold(claims: Sequence[Claim], alpha: float) -> float:
+    """Take Hochberg's steps (1988), to the first alpha / k at which under k do not hold."""
+    holding, k = list(claims), 1
+    while k <= len(claims):
+        holding = [claim for claim in holding if claim.holds(alpha / k)]
+        if len(claims) - len(holding) < k:
+            break
+        k = len(claims) - len(holding) + 1
+    return alpha / max(min(k, len(claims)), 1)
 
 
 def ruled(claims: Sequence[Claim], alpha: float, items: int | None = None) -> list[Finding]:

@@ -150,7 +150,8 @@ class Sheet:
         usual = {row.item: row.question for row in arms[MAIN]}
         self.study, self.model, self.name, self.type = study, model, first.name, first.question.type
         self.scope = {"model": model, "question": self.name, "type": self.type}
-        self.arms = {arm: Answers(own, usual, study.asked.size) for arm, own in arms.items()}
+        shape = study.asked.size, max((len(own.options) for own in usual.values()), default=2)
+        self.arms = {arm: Answers(own, usual, *shape) for arm, own in arms.items()}
         self.main, self.twice, self.with_extras = self.arms[MAIN], AGAIN in arms, self
         self.again = self.arms.get(AGAIN, self.main)
         self.accuracy = np.mean([self.main.right, self.again.right], axis=0)

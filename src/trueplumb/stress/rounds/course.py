@@ -177,6 +177,11 @@ class Course:
         return Look(max(stage, 0), counts, to_fail, to_hold, np.minimum(looks.spotless + spent, 1))
 
     @cached_property
+    def budget(self) -> Floats:
+        """The costs of a full run."""
+        return np.asarray(self.layout.costs[self.usual].sum(axis=0))
+
+    @cached_property
     def _unchanged(self) -> tuple[Ints, Ints]:
         facts, none = self.layout.facts, np.zeros(0, np.int64)
         # Of a question that was made from a choice, only the probabilities are read on their own.

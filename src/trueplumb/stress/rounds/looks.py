@@ -25,7 +25,7 @@ _STEP, _LESSER = 1.08, 0.02
 _SPOTLESS = 0.2
 # The shares of the rates of wrong FAILS and wrong HOLDS: before the screen, at it, between it and
 # the end of the sample, and among the spare items. The end of the sample has the rest.
-_EARLY, _AT_SCREEN, _BETWEEN, _SPARE = (0.1, 0.0), (0.08, 0.02), (0.2, 0.32), (0.3, 0.16)
+_EARLY, _AT_SCREEN, _BETWEEN, _SPARE = (0.1, 0.0), (0.08, 0.14), (0.2, 0.32), (0.3, 0.1)
 
 
 class Looks(BaseModel):

@@ -3,7 +3,10 @@
 import math
 import zlib
 from collections.abc import Iterable, Sequence
-from typing import Any
+from itertools import islice
+from operator import attrgetter
+from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -25,6 +28,19 @@ ROUND = "round"
 _TIMED = {MAIN, *scaling.COUNTS, *scaling.LENGTHS, *interference.ARMS}
 
 
+class _Read(NamedTuple):
+    """The answers to a model's first so many `probes`, which lie in so many `entries`."""
+
+    probes: int = 0
+    entries: int = 0
+    rows: Sequence[Row] = ()
+
+
+# What a sitting has made and read so far, by model, so that no round goes over the earlier ones.
+_MADE: WeakKeyDictionary[Ledger, dict[str, dict[int, Request]]] = WeakKeyDictionary()
+_READ: WeakKeyDictionary[Ledger, dict[str, _Read]] = WeakKeyDictionary()
+
+
 class Route:
     """The places of the probes that were `sent`, in the order of their asking."""
 
@@ -38,41 +54,61 @@ class Route:
         self.text_only = all(card is not None and card.text_only for card in cards)
         alone = model in self._settings["alone"]
         self._takes = inputs.layout.taken(text_only=self.text_only, alone=alone)
+        self._made = _MADE.setdefault(ledger, {}).setdefault(model, {})
         self.sent: list[int] = [at for own in rounds for at in own.get(model, ())]
         if not inputs.in_rounds:
             self.sent = np.flatnonzero(self._takes).tolist()
 
     def requests(self, places: Iterable[int]) -> list[Request]:
         """Return the requests of some probes."""
-        requests = []
-        for at in places:
-            id_, probe = self.inputs.ids[at], self.inputs.probes[at]
-            asked = {name: put.question for name, put in probe.asked.items()} | dict(probe.beside)
-            if len(asked) > 1:
-                mixed = sorted((zlib.crc32(f"{name}{id_}".encode()), name) for name in asked)
-                asked = {name: asked[name] for _, name in mixed}
-            repeat = self._settings["series"] + probe.repeat
-            batch = probe.arm if probe.arm in _TIMED else ""
-            # The plan was checked as it was read, and a long state is slow to check again.
-            requests.append(
-                Request.model_construct(
-                    id=id_,
-                    model=self.model,
-                    state=probe.state,
-                    questions=asked,
-                    repeat=repeat,
-                    batch=batch,
-                )
-            )
-        return requests
+        made = self._made
+        return [made[at] if at in made else made.setdefault(at, self._request(at)) for at in places]
 
     def recorded(self) -> tuple[list[Row], Tally]:
         """Return the answers that the suites read, and the tally of them all."""
-        requests, rows = self.requests(self.sent), []
-        places = [
-            (at, n) for at, own in zip(self.sent, requests, strict=True) for n in own.questions
-        ]
-        results = Results(self._ledger, self._steps, requests)
+        return self._read(self.sent, self._ledger)
+
+    def so_far(self) -> tuple[list[Row], Tally]:
+        """Return the same answers, and the tally of the latest ones."""
+        known = _READ.setdefault(self._ledger, {}).get(self.model, _Read())
+        later = Ledger(lines=islice(self._ledger.lines(), known.entries, None))
+        latest, tally = self._read(self.sent[known.probes :], later)
+        rows = sorted([*known.rows, *latest], key=attrgetter("probe"))
+        # A resumed run asks again for what failed.
+        if not tally.missing and (known.probes or all(r.failure != "error" for r in rows)):
+            _READ[self._ledger][self.model] = _Read(len(self.sent), self._ledger.next_seq(), rows)
+        return rows, tally
+
+    def course(self, rows: Sequence[Row] = ()) -> Course:
+        """Return how far it has come. Its answers so far may show more probes to be of no use."""
+        sent = np.zeros(self._takes.size, bool)
+        sent[self.sent] = True
+        answered = [row for row in rows if row.arm == MAIN and row.chosen != NONE]
+        sure = {row.name for row in answered if not math.isnan(row.confidence)}
+        bare = {row.name for row in answered} - sure
+        return Course(self.inputs.layout, self._of_use(bare) | sent, sent, bare)
+
+    def _request(self, at: int) -> Request:
+        id_, probe = self.inputs.ids[at], self.inputs.probes[at]
+        asked = {name: put.question for name, put in probe.asked.items()} | dict(probe.beside)
+        if len(asked) > 1:
+            mixed = sorted((zlib.crc32(f"{name}{id_}".encode()), name) for name in asked)
+            asked = {name: asked[name] for _, name in mixed}
+        repeat = self._settings["series"] + probe.repeat
+        # The plan was checked as it was read, and a long state is slow to check again.
+        return Request.model_construct(
+            id=id_,
+            model=self.model,
+            state=probe.state,
+            questions=asked,
+            repeat=repeat,
+            batch=probe.arm if probe.arm in _TIMED else "",
+        )
+
+    def _read(self, sent: Sequence[int], ledger: Ledger) -> tuple[list[Row], Tally]:
+        requests, rows = self.requests(sent), []
+        places = [(at, n) for at, own in zip(sent, requests, strict=True) for n in own.questions]
+        results = Results(ledger, self._steps, requests)
         tally = Tally(self.model, len(places), results.uses, self.inputs.ids.__getitem__)
         for place, reply, use, entry in results:
             at, name = places[place]
@@ -83,16 +119,7 @@ class Route:
                 answer = Answer(chosen=NONE_OF_THE_ABOVE)
             tally.add(at, answer, kind)
             rows += [row_of(probe, at, name, answer, kind, entry)] if put else []
-        return sorted(rows, key=lambda row: row.probe), tally
-
-    def course(self, rows: Sequence[Row] = ()) -> Course:
-        """Return how far it has come. Its answers so far may show more probes to be of no use."""
-        sent = np.zeros(self._takes.size, bool)
-        sent[self.sent] = True
-        answered = [row for row in rows if row.arm == MAIN and row.chosen != NONE]
-        sure = {row.name for row in answered if not math.isnan(row.confidence)}
-        bare = {row.name for row in answered} - sure
-        return Course(self.inputs.layout, self._of_use(bare) | sent, sent, bare)
+        return sorted(rows, key=attrgetter("probe")), tally
 
     def _of_use(self, bare: set[str]) -> Bools:
         """Leave out what only tries a confidence that it lacks, and a repeat that nothing reads."""
