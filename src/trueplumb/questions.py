@@ -49,7 +49,8 @@ class Request(BaseModel, frozen=True, defer_build=True):
     """A state and the questions about it, for one model. It never holds a gold label.
 
     Requests that differ in `repeat` alone are each sent, and cached apart. A local model gets
-    those of one `batch` together, so that its time can be told by kind of request.
+    those of one `batch` together, so that its time can be told by kind of request. An error in
+    one that `may_fail` is no sign that the model is down.
     """
 
     id: str
@@ -58,6 +59,7 @@ class Request(BaseModel, frozen=True, defer_build=True):
     questions: dict[str, Question]
     repeat: int = 0
     batch: str = ""
+    may_fail: bool = False
 
     def only(self, names: Collection[str], model: str | None = None) -> Self:
         """Return the request with these of its questions, perhaps for another model."""

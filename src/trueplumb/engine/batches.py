@@ -86,7 +86,8 @@ class LocalModel:
                     waiting.appendleft((batch, deaths + 1))
                     continue
                 for reply in self._record(context, batch, result):
-                    errors, cause = (errors + 1, reply.errors[0]) if reply.errors else (0, None)
+                    more = not reply.request.may_fail
+                    errors, cause = (errors + more, reply.errors[0]) if reply.errors else (0, None)
             if errors >= ERRORS_IN_A_ROW and waiting:
                 raise ModelDownError(
                     f"{self._spec.name} failed {errors:,} requests in a row. The last: {cause}."

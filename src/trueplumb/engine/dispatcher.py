@@ -277,7 +277,7 @@ class Dispatcher:
     def _give_up(self, call: _Call, failure: Failure, cause: str, facts: dict[str, Any]) -> None:
         request = call.row.request
         self._finish(call, Reply(request, all_failed(request, failure, cause), facts), sound=False)
-        if failure == "error":
+        if failure == "error" and not request.may_fail:
             self._health.count(cause)
 
     def _finish(self, call: _Call, reply: Reply, *, sound: bool) -> None:

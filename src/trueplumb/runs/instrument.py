@@ -63,6 +63,10 @@ class Instrument(ABC, Generic[_Options]):
         """Return the requests of all rounds, as nearly as they can be known, for the estimate."""
         return self.next_requests(plan, ledger)
 
+    def may_stop(self, _: Plan, /) -> bool:
+        """Say whether the run may end before it has asked all that is foreseen."""
+        return False
+
     def own_work(self, _: Plan, /) -> "OwnWork | None":
         """Return what the run does besides asking models, if anything."""
         return None

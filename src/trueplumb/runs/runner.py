@@ -178,7 +178,8 @@ class _Run:
     watcher: Watcher
 
     def estimates(self, ledger: Ledger) -> list[Estimate]:
-        return self.engine.estimates(self.instrument.foreseen(self.plan, ledger), ledger)
+        found = self.engine.estimates(self.instrument.foreseen(self.plan, ledger), ledger)
+        return [own._replace(may_stop=self.instrument.may_stop(self.plan)) for own in found]
 
     def dry(self, estimates: Sequence[Estimate], ledger: Ledger) -> Outcome:
         """Return what the run would do."""
@@ -194,6 +195,10 @@ class _Run:
                 screen.append(Paragraph(f"The run would be refused. {refusal}"))
             elif warning := too_low(ceiling, estimates, Account(ledger)):
                 screen.append(Paragraph(warning))
+        if any(estimate.may_stop for estimate in estimates):
+            screen.append(
+                Paragraph("It stops each check once it is settled, so it may ask far less.")
+            )
         end = "This was a dry run: nothing was sent or written."
         screen.append(Paragraph(end if found else f"No model has anything to be asked. {end}"))
         document = Document("Dry run", "", screen, screen)

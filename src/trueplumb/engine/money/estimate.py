@@ -16,6 +16,7 @@ class Estimate(NamedTuple):
     `tariff` is None for a model that runs in this process, and `usd` for any with no price.
     Of the `requests`, `checks` are asked afresh to test older replies. If they disagree, up to
     `if_changed` more are sent, which `most_usd` allows for. Each of a row's samples counts.
+    A run that `may_stop` early sends at most so many.
     """
 
     model: str
@@ -29,6 +30,7 @@ class Estimate(NamedTuple):
     first_body: str | None = None
     checks: int = 0
     if_changed: int = 0
+    may_stop: bool = False
 
     @property
     def paid(self) -> bool:
