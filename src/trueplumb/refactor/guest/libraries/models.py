@@ -94,7 +94,8 @@ def machinery(kind: type) -> set[str]:
     """Return a model's members that are there for pydantic, and not for callers."""
     if _fields(kind) is None:
         return set()
-    return {"Config", *_validators(kind), *(own for own in dir(kind) if own.startswith("model_"))}
+    base = next(own for own in kind.__mro__[::-1] if own.__name__ == "BaseModel")
+    return {"Config", *_validators(kind), *(own for own in dir(base) if own.startswith("model_"))}
 
 
 def traits(kind: type, read: _Read) -> Iterator[str]:
