@@ -131,7 +131,7 @@ class Guesser:
             for key, part in () if keywords.named("field") else use.named("attribute").items():
                 keywords.part(("field", key)).same(part)
         for key, part in use.named("attribute").items():
-            self.uses.attribute(name, str(key)).constants += part.constants
+            self.uses.attribute(name, str(key)).meets(part.constants)
         with self.nested(shape["source"]):
             return self.call(f"{shape['source']}(", f"{name}.__init__", parameters, name)
 
@@ -200,7 +200,7 @@ class Guesser:
         if fields and form == "dict" and "value" not in use.parts:
             return self._record(dict.fromkeys(fields, values), use.optional, use)
         key, value = use.part("key").same(use.part("item")), use.part("value")
-        key.constants += fields
+        key.meets(fields)
         key.names.append("key")
         value.names += [singular(name) for name in use.names[:1]]
         for field in use.named("field").values():

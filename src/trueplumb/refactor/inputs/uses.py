@@ -2,7 +2,7 @@
 
 import ast
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from trueplumb.refactor.inputs.analysis.scopes import Scope
@@ -61,6 +61,12 @@ class Use:
         """Add evidence of a type."""
         root = self.root
         root.votes[kind] = max(root.votes[kind], weight)
+        return root
+
+    def meets(self, constants: Iterable[object]) -> "Use":
+        """Add the constants that it lacks."""
+        root = self.root
+        root.constants += [own for own in dict.fromkeys(constants) if own not in root.constants]
         return root
 
     def flag(self, flag: str) -> "Use":

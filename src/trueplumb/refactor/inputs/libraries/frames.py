@@ -190,14 +190,14 @@ def _columns(guesser: "Guesser", use: Use, scopes: Sequence[Scope]) -> dict[str,
         if not (key := key.part("item") if is_listed else key).calls and not key.votes["bool"]:
             names = [own for own in key.constants if isinstance(own, str)] or ["a", "b"]
             columns |= {name: Use() for name in names if name not in columns}
-            key.flag("column").vote("str", 4).constants += names
+            key.flag("column").vote("str", 4).meets(names)
     return columns or {"a": Use(), "b": Use()}
 
 
 def _own_column(use: Use) -> Use:
     """A series is a column whose own name says little of its type."""
     column, members = Use().same(use.part("item")), _members(use)
-    column.constants += use.constants
+    column.meets(use.constants)
     column.vote("str", 5 * ("str" in members or any(isinstance(c, str) for c in use.constants)))
     return column.vote("datetime", 5 * ("dt" in members)).vote("number", 3)
 
