@@ -223,8 +223,9 @@ class Evidence:
             for line in missed
             if line.owner not in self._held and not (line.helper and _place(line) in self._reached)
         ]
+        aspects = ("returns", "yields", "calls", "asks")
         steps = [seen for pin in pins for seen in pin.seen]
-        results = [seen.get(aspect, "") for seen in steps for aspect in ("returns", "yields")]
+        results = [seen.get(aspect, "") for seen in steps for aspect in aspects]
         raised = Counter(seen["raises"] for seen in steps if "raises" in seen)
         returns_function = self.is_earlier and any(FUNCTION in text for text in results)
         uncompared = _keys(

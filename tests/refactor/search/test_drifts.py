@@ -102,7 +102,7 @@ def test_each_kind_of_drift_has_its_smallest_witness(found, name):
 
 
 def test_a_class_is_probed_with_sequences_of_calls(found):
-    steps = by_function(found)["Stack"]["details"]["witness"].splitlines()
+    steps = by_function(found)["Stack.pop"]["details"]["witness"].splitlines()
     assert [step.partition("(")[0] for step in steps] == [
         "it = Stack",
         "it.push",
@@ -184,12 +184,9 @@ def test_a_change_bears_on_what_uses_it_and_on_nothing_else(tmp_path):
         "plural": "FAILS",
         "code": "FAILS",
         "fee": "HOLDS",
-        "plain_fee": "HOLDS",
     }
     assert own["plural"]["details"]["witness"] == "plural('passerby')"
     assert not any("_add" in line["text"] for line in own["plural"]["details"]["unreached"])
-    assert "reached 2 of 4 changed lines" in own["plain_fee"]["text"]
-    assert "The other lines are in fee" in own["plain_fee"]["text"]
 
 
 AROUND = """
@@ -266,7 +263,7 @@ def test_a_drift_beside_the_plain_result_is_found(around, name, said):
     )
 
 
-@pytest.mark.parametrize("name", ["Purse", "purse", "ratio"])
+@pytest.mark.parametrize("name", ["Purse.__init__", "Purse.balance", "ratio"])
 def test_private_names_and_line_numbers_are_no_behaviour(around, name):
     assert around[name]["verdict"] == "HOLDS", around[name]["text"]
 

@@ -92,6 +92,10 @@ class Planter:
         if not fuzzer.reached:
             fuzzer.waiting = [read_probe(own.steps) for own in self._pins]
             list(fuzzer.batches(to_search))
+        # The versions are compared on the same seeds, and so a bug may show where a pin is masked.
+        masked = [own.steps for own in self._pins if varies(own.seen) and not is_case(own.steps)]
+        seeded = self._steady(masked, range(1))
+        self._pins = seeded + [own for own in self._pins if own.steps not in masked]
         # Code that keeps no state passes its pins without a new import for each, which is quicker.
         control = self._run(self._pins, self._setup.bugged, fresh=False)
         self._fresh = any(result.get("differs", True) for result in control)
