@@ -68,6 +68,13 @@ class Budget:
         self.started, self._end = self.started + waited, self._end + waited
         self._last += waited
 
+    @contextmanager
+    def lifted(self) -> Iterator[None]:
+        """Let a little work finish, however late it is."""
+        limit, self._limit = self._limit, math.inf
+        yield
+        self._limit = limit
+
     def rest(self) -> None:
         """End a turn."""
         self._limit = math.inf

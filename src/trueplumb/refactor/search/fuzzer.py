@@ -59,6 +59,7 @@ class Fuzzer:
         self.reached, self.at_import, self.unfinished = Counter[int](), set[int](), 0
         self.untried: Value | None = None
         # The probes, as texts, that differ only as a reviewer has accepted.
+        self.differing = list[Value]()
         self.excused, self.pinned = set[str](), list[Entry]()
         self.blocked: str | None = None
         self._known, self._paths = set[int](), set[int]()
@@ -208,6 +209,8 @@ class Fuzzer:
         return steered(entry.value, left, right, self.draw)
 
     def _learn(self, value: Value, result: Result) -> None:
+        if result.get("differs") and len(self.differing) < _FEWEST:
+            self.differing.append(value)
         self.at_import.update(result.get("at_import", ()))
         attempts = result.get("blocked", []) if is_fit(result) else []
         for attempt in [*result.get("blocked_at_import", ()), *attempts] if self._candidate else ():

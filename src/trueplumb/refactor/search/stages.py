@@ -141,7 +141,7 @@ class _Stages:
                 trial.begun.add(target := waiting.pop(0))
                 self._pin(target, seconds)
                 trial.enter()
-                trial.probe(self._fuzzer(target), _PROBING * seconds)
+                records.add(trial.probe(self._fuzzer(target), _PROBING * seconds))
             waiting = [own for own in waiting if own in change.due]
         trial.enter()
         self._acquit(trial, folder)
@@ -170,7 +170,10 @@ class _Stages:
             if others := trial.suspects(target, self._standing(trial).failing):
                 with self._turn(2 + len(trial.change.due) - at, len(trial.change.due)) as seconds:
                     alone = trial.without(others, f"{folder}-{at}")
-                    alone.probe(self._fuzzer(target), _PROBING * seconds, if_sound=True)
+                    record = alone.probe(self._fuzzer(target), _PROBING * seconds)
+                    if record.probes and not record.drifts:
+                        self._records.add(record)
+                        trial.searched.pop(target, None)
 
     def _search_on(self, trial: Trial, later: int) -> None:
         """Spend what is left where lines are unreached, or else on all that have not drifted."""
@@ -188,7 +191,8 @@ class _Stages:
                 with self._turn(1, count):
                     seconds = max(0.9 * left / (len(chosen) - at), _SHORTEST)
                     self._pin(target, seconds)
-                    trial.probe(self._fuzzer(target), seconds / (2 if target in unbegun else 1))
+                    seconds /= 2 if target in unbegun else 1
+                    self._records.add(trial.probe(self._fuzzer(target), seconds))
 
     def _pin(self, target: Target, seconds: float) -> None:
         records = self._records

@@ -30,7 +30,10 @@ from trueplumb.refactor.unseen.gaps import Gaps
 from trueplumb.refactor.unseen.replays import Replays
 from trueplumb.refactor.unseen.world import is_declaration
 
-_OUT_OF_TIME = Doubt(cause="out_of_time", text="the time ran out before its search was finished")
+_CUT_SHORT = Doubt(cause="out_of_time", text="the time ran out before its search was finished")
+_TOO_FEW = Doubt(cause="out_of_time", text="there was time for only a few of its inputs")
+# A function with more inputs than this needs so many probes and pins to hold.
+_FEWEST = 30
 
 
 class Trial:
@@ -46,7 +49,7 @@ class Trial:
         self._ours, self._theirs = setup.original, setup.side(change, folder)
         self.record, self._name = record, record.candidate
         self.begun, self.searched = set[Target](), dict[Target, Fuzzer]()
-        self._replayed: dict[Target, tuple[int, list[Doubt | str]]] = {}
+        self._replayed: dict[Target, int] = {}
         record.edits = [*change.edits.values()]
         self._owners = [
             {line: t for t in change.edits for line in _lines_in(units(t))}
@@ -72,37 +75,36 @@ class Trial:
                 self._unimportable(probed, target.module)
                 records.add(probed)
 
-    def probe(self, earlier: Fuzzer, seconds: float, *, if_sound: bool = False) -> None:
+    def probe(self, earlier: Fuzzer, seconds: float) -> ProbeRecord:
         """Probe a target, from what the search for its pins kept or else from where it stopped."""
-        target, problem, records = earlier.subject.target, earlier.subject.problem, self._records
-        record, pins = (
-            ProbeRecord(candidate=self._name, target=target.label),
-            records.pins(target.label),
-        )
+        target, problem = earlier.subject.target, earlier.subject.problem
+        record = ProbeRecord(candidate=self._name, target=target.label)
+        pins = self._records.pins(target.label)
         if not self._ours.failure(target.module) and self._theirs.failure(target.module):
             self._unimportable(record, target.module)
         elif pins and problem:
             record.doubts.append(Doubt(cause="unbuildable", text=problem))
+        elif target in self.searched:
+            return self._probed_on(self.searched[target], pins, seconds)
         elif pins:
-            if fuzzer := self.searched.get(target):
-                before = records.probed[self._name, target.label]
-                record = before.model_copy(deep=True)
-                record.doubts = [own for own in before.doubts if own not in self._added(target)]
-                fuzzer.unfinished, kept = 0, []
-            else:
-                fuzzer, kept = Fuzzer(earlier.subject, self._theirs), earlier.kept
-                record.broken = self._broken(fuzzer, pins, seconds)
-            spent, self._replayed[target] = record.seconds, self._replayed.get(target, (-1, []))
-            try:
-                self._search(record, fuzzer, pins, [*kept, *earlier.pinned * bool(kept)], seconds)
-            except OutOfTimeError:
-                if not record.drifts:
-                    record.doubts.append(_OUT_OF_TIME)
-            record.seconds = round(record.seconds + spent, 2)
-            record.lines = [*self._lines(fuzzer, 0), *self._lines(fuzzer, 1)]
+            fuzzer = Fuzzer(earlier.subject, self._theirs)
+            record.broken = self._broken(fuzzer, pins, seconds)
+            self._search(record, fuzzer, pins, [*earlier.kept, *earlier.pinned], seconds)
             self.searched[target] = fuzzer
-        if not (if_sound and record.drifts):
-            records.add(record)
+        return record
+
+    def _probed_on(self, fuzzer: Fuzzer, pins: list[Pin], seconds: float) -> ProbeRecord:
+        """More time lifts the doubt of too little, unless a difference was left unexplained."""
+        before = self._records.probed[self._name, fuzzer.subject.target.label]
+        record, fuzzer.unfinished = before.model_copy(deep=True), 0
+        is_cut, count = _CUT_SHORT in before.doubts, len(fuzzer.differing)
+        left = [Entry(value, frozenset(), [], 0) for value in fuzzer.differing if is_cut]
+        lifted = [_TOO_FEW] if left or record.broken else [_TOO_FEW, _CUT_SHORT]
+        record.doubts = [own for own in before.doubts if own not in lifted]
+        self._search(record, fuzzer, pins, left, seconds)
+        record.seconds = round(record.seconds + before.seconds, 2)
+        is_idle = _CUT_SHORT in record.doubts and len(fuzzer.differing) == count
+        return before if is_idle and not record.drifts else record
 
     def suspects(self, target: Target, failing: Collection[str]) -> list[Target]:
         """Return the other functions that drift, which a target's witnesses ran and it does not."""
@@ -144,23 +146,18 @@ class Trial:
         seconds: float,
     ) -> None:
         target, accepted = fuzzer.subject.target, self._setup.experiment.settings.accepted
-        prober = Prober(record, fuzzer, self._records.pinned[target.label], seconds, accepted)
-        prober.probe([pin.steps for pin in pins], record.broken, kept)
-        if record.drifts:
-            record.ran = self._ran(fuzzer, record.drifts)
-            return
-        # The replays say nothing new until the probes reach more of the change.
-        reached = len(fuzzer.reached.keys() & {p.number for own in fuzzer.changed for p in own})
-        if reached > self._replayed[target][0]:
-            flaky = self._records.pinned[target.label].flaky
-            self._replayed[target] = reached, [*Replays(fuzzer, pins).doubts(flaky, record.flaky)]
-        for doubt in (*self._doubts(fuzzer, pins), *self._replayed[target][1]):
+        pinned = self._records.pinned[target.label]
+        try:
+            prober = Prober(record, fuzzer, pinned, seconds, accepted)
+            prober.probe([pin.steps for pin in pins], record.broken, kept)
+            doubts = [] if record.drifts else [*self._doubts(fuzzer, pins, record)]
+        except OutOfTimeError:
+            doubts = [] if record.drifts else [_CUT_SHORT]
+        for doubt in doubts:
             record.doubts += [] if doubt in record.doubts else [doubt]
-
-    def _added(self, target: Target) -> list[Doubt | str]:
-        """Return the doubts that a further search may lift. A difference that was seen stays."""
-        seen = self._records.probed[self._name, target.label].drifting
-        return [] if seen else [_OUT_OF_TIME]
+        with self._setup.budget.lifted():
+            record.ran = self._ran(fuzzer, record.drifts)
+        record.lines = [*self._lines(fuzzer, 0), *self._lines(fuzzer, 1)]
 
     def _broken(self, fuzzer: Fuzzer, pins: Sequence[Pin], seconds: float) -> list[int]:
         """Return the pins that the candidate fails. Time counts only once it has failed one."""
@@ -216,7 +213,9 @@ class Trial:
             works, fails = [{"import": "works"}], [{"import": failure}]
             record.drifts.append(Drift(steps=[], original=works, candidate=fails))
 
-    def _doubts(self, fuzzer: Fuzzer, pins: list[Pin]) -> Iterator[Doubt | str]:
+    def _doubts(
+        self, fuzzer: Fuzzer, pins: list[Pin], record: ProbeRecord
+    ) -> Iterator[Doubt | str]:
         """Say what a search with no drift left unseen."""
         target, steps = fuzzer.subject.target, [pin.steps for pin in pins]
         old, new = (side.about(target) for side in fuzzer.sides)
@@ -235,6 +234,14 @@ class Trial:
                 "sandbox, and the change may bear on that"
             )
             yield Doubt(cause="blocked", text=text)
+        if record.probes + len(pins) < _FEWEST and len(fuzzer.drawn(_FEWEST)) == _FEWEST:
+            yield _TOO_FEW
+        # The replays say nothing new until the probes reach more of the change.
+        reached = len(fuzzer.reached.keys() & fuzzer.aimed)
+        if reached > self._replayed.get(target, -1):
+            flaky = self._records.pinned[target.label].flaky
+            yield from Replays(fuzzer, pins).doubts(flaky, record.flaky)
+            self._replayed[target] = reached
 
     def _lines(self, fuzzer: Fuzzer, at: int) -> Iterator[ProbedLine]:
         """A line is reached if every part of it is. Outside the target, an import may do that.

@@ -109,6 +109,7 @@ class Change:
 
     def _is_edited(self, target: Target) -> bool:
         members = self.survey.units.members(target.own[-1]) if target.is_class else []
+        members = members + [own for u in self.roots[target] for own in self.units.members(u)]
         fields = (unit for unit in members if not isinstance(unit.node, Function))
         return any(map(self.same.is_rewritten, (*target.own, *fields)))
 

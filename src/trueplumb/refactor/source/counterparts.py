@@ -59,7 +59,9 @@ class Counterparts:
         left = [
             file
             for file in sorted(files)
-            if all(own.is_import for own in self._theirs.binding(file, self.renamed.get(name, name)))
+            if all(
+                own.is_import for own in self._theirs.binding(file, self.renamed.get(name, name))
+            )
         ]
         return left[0] if len(left) == 1 and unit.file not in files else unit.file
 
@@ -94,7 +96,10 @@ class Counterparts:
             is_read = any(getattr(n, f, 0) for n in nodes[1:] for f in ("bases", "decorator_list"))
         return normal(
             unit.node,
-            owner=unit.owner,
+            # A decorator may put another class in its place, which `super()` does not know of.
+            owner=""
+            if any(vars(head.node).get("decorator_list") for head in heads)
+            else unit.owner,
             taken={name for name in unit.uses if units.binding(unit.file, name)},
             renamed=renamed,
             annotated=is_read,
@@ -138,8 +143,10 @@ class Counterparts:
 def is_version(unit: Unit) -> bool:
     """Say whether a statement only writes down the program's version."""
     is_named = bool(unit.binds) and all(map(VERSION.fullmatch, unit.binds))
-    return is_named and isinstance(unit.node, ast.Assign | ast.AnnAssign) and not (
-        unit.uses - unit.binds - {"str"}
+    return (
+        is_named
+        and isinstance(unit.node, ast.Assign | ast.AnnAssign)
+        and not (unit.uses - unit.binds - {"str"})
     )
 
 

@@ -53,7 +53,8 @@ def normal(
             if renamed and isinstance(name := getattr(part, field, None), str):
                 setattr(part, field, renamed.get(name, name))
         if isinstance(part, Function) and not annotated:
-            _unannotate(part, part is node or (postponed and not part.decorator_list))
+            is_kept = part.decorator_list or part.name in names_in(*_arguments(nodes))
+            _unannotate(part, part is node or (postponed and not is_kept))
     words = {getattr(n, "id", None) or getattr(n, "attr", "") for n in nodes}
     is_open = any(map(_PRYING.fullmatch, words)) or any(
         isinstance(part, ast.ClassDef) for part in nodes[1:]
@@ -70,6 +71,11 @@ def normal(
 
 def _is_scope(node: ast.AST) -> bool:
     return isinstance(node, Function | ast.Lambda | _Comprehension)
+
+
+def _arguments(nodes: list[ast.AST]) -> list[ast.AST]:
+    calls = [node for node in nodes if isinstance(node, ast.Call)]
+    return [*(arg for call in calls for arg in call.args), *(w for c in calls for w in c.keywords)]
 
 
 def _unannotate(function: Function, may: bool) -> None:
@@ -165,11 +171,16 @@ class _Respelled(ast.NodeTransformer):
         return [node, *rest]
 
     def _is_only_returned(self, name: str) -> bool:
-        """Say whether no `finally`, handler, inner function or other scope may read a variable."""
-        nodes = [*ast.walk(self._function[-1])][1:]
+        """Say whether a variable is local in any case, and no handler or other scope reads it."""
+        function = self._function[-1]
+        nodes = [*ast.walk(function)][1:]
         readers = (n for n in nodes if _is_scope(n) or isinstance(n, ast.Try | ast.With))
         is_shared = any(isinstance(node, ast.Global | ast.Nonlocal) for node in nodes)
-        return not is_shared and name not in names_in(*readers)
+        returned = {node.value for node in nodes if isinstance(node, ast.Return)}
+        mentions = [node for node in nodes if getattr(node, "id", "") == name]
+        is_read = any(isinstance(vars(n)["ctx"], ast.Load) and n not in returned for n in mentions)
+        is_local = not is_read or locals_of(function).get(name) is False
+        return is_local and not is_shared and name not in names_in(*readers)
 
 
 def _leaves(block: list[ast.stmt]) -> bool:
@@ -249,7 +260,10 @@ def _number_variables(node: ast.AST, scope: dict[str, str], order: list[str]) ->
     if _is_scope(node):
         # These are evaluated outside the scope that they are written in.
         if isinstance(node, _Comprehension):
-            first, children = node.generators[0], [c for c in children if c is not node.generators[0]]
+            first, children = (
+                node.generators[0],
+                [c for c in children if c is not node.generators[0]],
+            )
             outer, children = [first.iter], [first.target, *first.ifs, *children]
         else:
             body = node.body if isinstance(node, Function) else [node.body]  # type: ignore[attr-defined]
@@ -283,7 +297,10 @@ def type_text(hint: ast.expr) -> str:
         case ast.BinOp(left, ast.BitOr(), right):
             return f"{type_text(left)} | {type_text(right)}"
         case ast.Subscript(generic, inner):
-            name, parts = type_text(generic), inner.elts if isinstance(inner, ast.Tuple) else [inner]
+            name, parts = (
+                type_text(generic),
+                inner.elts if isinstance(inner, ast.Tuple) else [inner],
+            )
             texts = [*map(ast.unparse if name == "Literal" else type_text, parts)]
             if name in ("Optional", "Union"):
                 return " | ".join([*texts, "None"] if name == "Optional" else texts)

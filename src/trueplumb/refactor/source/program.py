@@ -12,6 +12,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from importlib.util import decode_source
 from pathlib import Path, PurePosixPath
+from typing import Any
 
 from trueplumb.errors import InputError
 from trueplumb.evidence import zips
@@ -34,6 +35,8 @@ class Program:
     paths: Sequence[str]
     loose: Sequence[str] = ()
     names: Mapping[str, str] = field(default_factory=dict)
+    # What is worked out from its files, for any reader to keep.
+    memo: dict[object, Any] = field(default_factory=dict, compare=False)
     _trees: dict[str, ast.Module] = field(default_factory=dict, compare=False)
 
     def is_code(self, file: str) -> bool:
@@ -54,7 +57,10 @@ class Program:
 
     def tops(self) -> set[str]:
         """Return its top-level modules and packages."""
-        return {self.module(f).partition(".")[0] for f in self.files if self.is_code(f)}
+        if "tops" not in self.memo:
+            modules = map(self.module, filter(self.is_code, self.files))
+            self.memo["tops"] = {module.partition(".")[0] for module in modules}
+        return {*self.memo["tops"]}
 
     def source(self, file: str) -> str:
         """Return a file's text, which is empty if there is no such file."""
