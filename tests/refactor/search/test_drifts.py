@@ -176,7 +176,7 @@ def plain_fee(n: int): return fee(n, False) + 1
 
 def test_a_change_bears_on_what_uses_it_and_on_nothing_else(tmp_path):
     before = SHARED.format("", "+", "1", "n * 3", "n * 2")
-    after = SHARED.format(', (r"(?i)(passer)s?by$", "folk")', "+ '' +", "2", "3 * n", "2 * n")
+    after = SHARED.format(', (r"(?i)(passer)s?by$", "folk")', "+", "2", "3 * n", "2 * n")
     save(tmp_path, {"old.py": before, "new.py": after})
     report = refactor.measure(tmp_path / "old.py", tmp_path / "new.py", seconds=2)
     own = by_function([finding.model_dump() for finding in report])
@@ -245,6 +245,7 @@ def around(tmp_path_factory):
     [
         ("set_rate", "RATES"),
         ("timeout", "os.environ["),
+        ("adder", "f("),
         ("page", "yields '0'"),
         ("recent", "maxlen=3"),
         ("notify", "prints nothing"),
@@ -271,7 +272,6 @@ def test_private_names_and_line_numbers_are_no_behaviour(around, name):
 @pytest.mark.parametrize(
     ("name", "said"),
     [
-        ("adder", "returns a function"),
         ("shown", "not wholly reached"),
         ("Spot", "only the original can be hashed"),
     ],

@@ -233,7 +233,7 @@ class Change:
                 edit.callers = [own.label for own in self.callers[target]]
             elif target in self.due:
                 edit.way = "called"
-            elif now and not self._differs(target):
+            elif now and not (target.is_class or self._differs(target)):
                 edit.way = "proved"
             elif target in self._answering or target.is_class:
                 continue
@@ -267,8 +267,8 @@ def _only_raises(node: ast.stmt) -> bool:
 
 def _moved(target: Target, now: Sequence[Unit], program: Program) -> str | None:
     """Return a target's new name, if it has one."""
-    if not now or not now[-1].name or (target.method and now[-1].classes):
+    if not now or not (unit := now[0]).name or (target.method and unit.classes):
         return None
-    name = ".".join(filter(None, (now[-1].owner, now[-1].name)))
-    name = name if now[-1].file == target.file else f"{program.module(now[-1].file)}.{name}"
+    name = ".".join(filter(None, (unit.owner, unit.name)))
+    name = name if unit.file == target.file else f"{program.module(unit.file)}.{name}"
     return None if name == target.qualname else name
