@@ -132,6 +132,12 @@ def test_with_no_labels_a_model_that_reads_nothing_does_not_pass():
         stress.measure(texts, sentiment, classes=classes)
 
 
+def test_labels_under_a_name_of_their_own_are_found_among_known_classes():
+    rows = REVIEWS.rename(columns={"label": "mood"})[:20]
+    report = stress.measure(rows, sentiment, changes=polite, classes=["negative", "positive"])
+    assert report["accuracy"].value == 1
+
+
 def test_a_pair_whose_text_is_no_item_rules_a_pass_out():
     pairs = pd.DataFrame({"text": REVIEWS.text, "changed": REVIEWS.text + "!"})
     assert stress.measure(REVIEWS, sentiment, changes=pairs)

@@ -22,9 +22,9 @@ def test_calibration_gives_the_runs_own_figures_by_name_folder_or_latest(run, wr
     )
 
 
-def test_each_model_is_compared_and_each_question_is_a_slice(run):
+def test_each_model_is_compared_on_each_question(run):
     models = ("--model=mock", "--model=mock,skill=0.5,name=weak")
-    stressed = run("stress", "log_triage", *models, "--suite=decision", "--limit=60", "--json")
+    stressed = run("stress", "log_triage", *models, "--suite=decision", "--limit=20", "--json")
     found = run("calibration", "latest", *QUIET)
     ours, theirs = (
         {(f["scope"]["model"], f["scope"]["type"]): f["value"] for f in own.all("accuracy")}
@@ -44,3 +44,13 @@ def test_extra_items_are_left_out_and_bare_labels_have_their_accuracy(run, write
     stressed = run("stress", file, f"--model={model}", "--suite=decision", "--limit=190", "--json")
     found = run("calibration", "latest", *QUIET)
     assert found["accuracy"]["n"] == stressed["accuracy"]["n"] < 190
+
+
+def test_questions_of_one_type_are_each_a_slice(run, write):
+    def item(at):
+        asked = {name: {"type": "noul", "ground_truth": at % 2 == 0} for name in ("one", "two")}
+        return {"task_id": at, "state": f"text {at}", "questions": asked}
+
+    run("stress", write("m.jsonl", list(map(item, range(20)))), "--model=mock", "--suite=decision")
+    found = run("calibration", "latest", *QUIET).findings
+    assert {"one", "two"} <= {value for f in found for value in f["scope"].values()}

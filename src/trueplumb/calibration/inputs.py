@@ -48,7 +48,7 @@ from trueplumb.spelling import named
 from trueplumb.stats.arrays import Bools, Ints
 
 _MOST_SHEET_ROWS = 20_000
-# Where a run has several questions, each is a slice by this column.
+# Where a run has several questions of one type, each is a slice by this column.
 _QUESTION = "question_key"
 
 
@@ -158,7 +158,8 @@ def _answers_of_run(options: CalibrationOptions) -> Table | None:
         records = registry.instrument_of(bundle).predictions(plan, bundle.ledger())
     except InputError as error:
         raise InputError(f"{bundle.name}: {error}") from None
-    return read_table(File(bundle.name, json.dumps(records).encode()), sheet=options.sheet)
+    table = read_table(File(bundle.name, json.dumps(records).encode()), sheet=options.sheet)
+    return replace(table, form="a stress run's answers to its random sample")
 
 
 def _positive_of(rules: list[dict[str, Any]]) -> str | None:

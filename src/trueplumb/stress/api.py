@@ -101,8 +101,6 @@ def drift(items: Any = None, model: Any = None, *, reference: Any, **options: An
         raise UsageError("Give the model to watch.")
     if items is not None and not isinstance(items, str | os.PathLike) and not is_frame(items):
         items = [{"text": own} if isinstance(own, str) else own for own in items]
-    if items is not None and hasattr(model, "classes_") and not options.get("question"):
-        options.setdefault("classes", list(map(str, model.classes_)))
     given = CanaryOptions(items=_items(items), model=model, reference=reference, **options)
     return report_of(CANARY, given)
 

@@ -3,6 +3,7 @@
 import json
 import shutil
 import zlib
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -10,6 +11,8 @@ import pytest
 from tests.scripted import TEAMS
 from tests.stress import reader
 from trueplumb import TrueplumbError, stress
+from trueplumb.evidence.ledger import Ledger
+from trueplumb.report.report import Report
 
 ITEMS = pd.DataFrame(
     [line.split(",") for line in reader.texts(210).splitlines()[1:]], columns=["text", "label"]
@@ -165,6 +168,21 @@ def test_runs_of_other_items_share_a_report_and_no_pass(old):
     for pair in ((old, other), (measured("mock", ITEMS[:9], suites="calibration"), renamed)):
         head = stress.compare(*pair)["regression"]
         assert (head.verdict, head.n) == ("INCONCLUSIVE", 0)
+
+
+def test_a_run_that_stopped_does_not_pass(old):
+    plan, ledger = measured(sound).source
+    stopped = Report([], list, (plan, Ledger(lines=list(ledger.lines())[:-20])))
+    assert "must be resumed" in stress.compare(old, stopped)["regression"].unseen[-1]
+
+
+def test_a_run_of_the_last_release_is_compared_and_a_frozen_comparison_is_derived_again(run):
+    frozen = Path(__file__).parents[1] / "frozen"
+    head = stress.compare(*[frozen / "format-1-asked"] * 2)["regression"]
+    assert (head.value, head.unseen) == (0, ())
+    assert head.n > 0
+    again = run("show", frozen / "format-2-regression", "--tolerance=0.04", "--json")
+    assert (again["regression"]["n"], len(again.all("no_worse"))) == (4, 4)
 
 
 def test_only_runs_of_stress_are_taken(old):

@@ -20,7 +20,9 @@ def records(study: Study) -> list[dict[str, Any]]:
     if not sheets or any(sheet.model in study.stopped for sheet in sheets):
         raise InputError("it lacks answers to its unchanged items. Resume it first.")
     found = [record for sheet in sheets for record in _of_sheet(sheet)]
-    idle = {key for key in ("model", "question_key") if len({own[key] for own in found}) == 1}
+    idle = {"model"} if len({sheet.model for sheet in sheets}) == 1 else set()
+    if len({sheet.name for sheet in sheets}) == len({sheet.type for sheet in sheets}):
+        idle.add("question_key")
     idle |= {key for key in ("text", "probability_kind") if not any(own[key] for own in found)}
     return [{key: value for key, value in own.items() if key not in idle} for own in found]
 

@@ -164,7 +164,7 @@ def _source(options: CanaryOptions, lineup: Lineup) -> tuple[Source | None, list
     """Read the user's own items, as a stress run does, and any examples to learn from."""
     shared = options.model_dump(include={*OF_A_TABLE, "examples", "strict", "seed", "limit"})
     shared["gold"] = options.gold
-    given = StressOptions(**shared)
+    given = StressOptions(model=options.model, no_group=True, **shared)
     if options.items is None:
         given.refuse([*OF_A_TABLE, "examples", "strict"], "is for a file of your own items")
         return None, []

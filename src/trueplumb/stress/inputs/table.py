@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
+from trueplumb.files.labels import Options
 from trueplumb.files.reader import read_table
 from trueplumb.files.table import Reading, Table
 from trueplumb.predictions.context import Context
@@ -13,7 +14,7 @@ from trueplumb.predictions.groups import groups_of
 from trueplumb.predictions.hints import Hints
 from trueplumb.predictions.label_file import with_true_labels
 from trueplumb.predictions.question_file import QuestionFile, read_question_file
-from trueplumb.predictions.roles import find_roles
+from trueplumb.predictions.roles import Roles, find_roles, holds_labels, share_of
 from trueplumb.predictions.texts import LabelledRow, read_examples, read_labelled
 from trueplumb.predictions.unlabelled import STAND_IN, with_stand_in, without_stand_in
 from trueplumb.questions import Example
@@ -43,9 +44,9 @@ def read(inputs: Sequence[Input], options: StressOptions) -> Source:
             f"it holds no texts to vary. {table.listing()} Name them with "
             f"{named('text', 'COLUMN')}, or measure predictions with `trueplumb calibration`."
         )
-    classes = hints.classes or tuple(stated.described if stated else ())
-    labelled = bool(roles.gold or (roles.rest and not classes))
-    if labelled:
+    fitted = next((own.classes_ for own in options.model if hasattr(own, "classes_")), ())
+    classes = hints.classes or tuple(stated.described if stated else ()) or tuple(map(str, fitted))
+    if labelled := _has_labels(roles, classes):
         rows, reading = read_labelled(table, hints, stated)
     else:
         rows, reading = _unlabelled(table, replace(hints, classes=classes), stated)
@@ -71,6 +72,14 @@ def read(inputs: Sequence[Input], options: StressOptions) -> Source:
     taught = read_examples(file, options, rows, stated, reading) if file else ()
     examples = [Example(state=row.state, question=row.question, gold=row.gold) for row in taught]
     return Source(items, reading, examples=examples, by_text=by_text, labelled=labelled)
+
+
+def _has_labels(roles: Roles, classes: Sequence[str]) -> bool:
+    """Where the classes are known, a column under a name of its own must hold some of them."""
+    if roles.gold or not classes or roles.options:
+        return bool(roles.gold or roles.rest)
+    known, columns = Options(classes), filter(holds_labels, roles.rest)
+    return any(share_of(column, lambda label: known.find(label) >= 0) > 0.1 for column in columns)
 
 
 def _unlabelled(

@@ -57,7 +57,7 @@ class Run(NamedTuple):
             plan = stress.INSTRUMENT.plan(StressOptions(sources=source))
             if plan.record.settings["models"]:
                 raise UsageError(f"{source}: it holds no answers. Stress it, and compare that run.")
-            return cls(source, plan, Ledger())
+            return cls(plan.record.subject, plan, Ledger())
         finished_findings(source)
         if (plan := source.plan()).instrument != "stress":
             raise UsageError(
