@@ -235,8 +235,11 @@ class WebSteps:
                 headers.append(f"{name}: {shown}")
         text = body.decode(errors="backslashreplace")
         if "content-type: application/json" in headers:
-            with contextlib.suppress(ValueError):
-                text = json.dumps(json.loads(body), ensure_ascii=False)
+            with contextlib.suppress(ValueError, LookupError, TypeError):
+                text = json.dumps(data := json.loads(body), ensure_ascii=False)
+                # How FastAPI words a fault is a message.
+                if self._status == 422:
+                    text = f"faults in {sorted({str(own['loc']) for own in data['detail']})}"
         return f"{self._status} with {text!r} and the headers {headers}"
 
 

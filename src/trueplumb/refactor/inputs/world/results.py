@@ -100,7 +100,7 @@ class Calls:
         forms = (own for own in (shape, *shape.get("of", ())) if own["is"] == "callable")
         for stated in (own for form in forms for own in form.get("of", ()) if own != UNKNOWN):
             with suppress(UnbuildableError):
-                value = self._guesser.kind(stated, Use())
+                value = self._guesser.kind(_awaited(stated), Use())
         error = OneOf([*self._errors(), *world.errors * 2])
         outcomes = Either([Some(value), Some(Either([error, error, value])), error])
         awaits = any(isinstance(own, ast.AsyncFunctionDef) for own in world.nodes)
@@ -133,6 +133,13 @@ class _Block(Chain):
 
     def nudge(self, data: Any, _: object) -> Any:
         return data
+
+
+def _awaited(shape: Shape) -> Shape:
+    """Return what a function gives, whether that must be awaited or not."""
+    if shape["is"] == "awaitable":
+        return _awaited([UNKNOWN, *shape["of"]][-1])
+    return {**shape, "of": [*map(_awaited, shape["of"])]} if shape["is"] == "union" else shape
 
 
 def _is_of(call: ast.Call, name: str) -> bool:
