@@ -1,6 +1,7 @@
 """The project's own tests, found without being named, as the source of calls."""
 
 import os
+import venv
 import zipfile
 from pathlib import Path
 
@@ -137,7 +138,10 @@ def test_a_test_that_the_commit_adds_counts_and_a_failing_one_is_explained(commi
     result = commit(files, changes | {"tests/test_odd.py": "import lacking\ndef test_it(): pass\n"})
     assert "tests/test_new.py::test_big" in result["refactor"]["details"]["witness"]
     assert "test_new.py::test_rates: FileNotFoundError" in notes_of(result)
-    assert "test_odd.py (ModuleNotFoundError: No module named 'lacking')" in notes_of(result)
+    assert (
+        "test_odd.py could not be collected (ModuleNotFoundError: No module named 'lacking')"
+        in notes_of(result)
+    )
 
 
 def test_a_conftest_that_fails_is_named_and_the_search_goes_on(commit):
@@ -173,6 +177,29 @@ def test_hypothesis_draws_alike_and_a_patch_that_is_bypassed_raises_no_alarm(com
     assert "2 of them called" in notes_of(result)
     assert "test_patched" not in found["details"].get("witness", "")
     assert result["pins"]["details"]["recorded"] > 1
+
+
+def test_unittest_needs_no_pytest_and_gets_the_variables_of_tox(commit, tmp_path_factory):
+    venv.create(home := tmp_path_factory.mktemp("venv"), symlinks=True)
+    tests = """\
+        import os, unittest
+        from shop import restock
+        class Shelf(list):
+            def key(self): return os.environ["KEY"].encode()
+            def put(self, name, count): self.append(count)
+            def total(self): return sum(self)
+        class Case(unittest.TestCase):
+            @classmethod
+            def setUpClass(cls): cls.shelf = Shelf()
+            def test_it(self): self.assertEqual(restock(self.shelf, "tea"), 9)
+        """
+    files = {
+        "shop.py": SHOP,
+        "tests.py": tests,
+        "tox.ini": "[testenv]\nsetenv =\n KEY = open sesame",
+    }
+    result = commit(files, {"shop.py": SHOP.replace("* 3", "* 4")}, f"--python={home}")
+    assert "tests.py::Case::test_it" in result["refactor"]["details"]["witness"]
 
 
 def test_the_tests_can_be_left_out(commit):

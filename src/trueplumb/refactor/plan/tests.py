@@ -1,6 +1,8 @@
 """Find a project's tests, and gather what they need: settings, helpers and data."""
 
 import ast
+import configparser
+import contextlib
 import math
 import re
 from collections import defaultdict
@@ -23,6 +25,7 @@ _MENTIONS = re.compile(
     r"""(?:\bimport |\bfrom |["'](?:\.\.?/)*|_MODULE *= *|--ds[= ]|-p )([\w-]+)"""
 )
 _FILE = re.compile(rb"""["'/]([\w-]+\.(?!py\b)\w+|VERSION)(?=["'])""")
+_VARIABLE = re.compile(r"(?m)^(?!PY|COV|PIP|LD_|PATH|HOME|TMP)(\w+) *= *([^{\n\0]*)$")
 _SECRET = re.compile(
     r"(^|/)([^/]*(secret|credential)[^/]*(?<!\.py)|id_[a-z0-9]+|[^/]*\.(p12|pfx))$"
 )
@@ -134,6 +137,15 @@ class Tests:
                 ):
                     entries[parts[at].partition(".")[0]].append(file)
         return entries
+
+
+def variables_in(tests: Mapping[str, bytes]) -> dict[str, str]:
+    """Return the plain variables that tox sets for the tests, but for those of Python and tools."""
+    settings = configparser.RawConfigParser(strict=False)
+    with contextlib.suppress(configparser.Error):
+        settings.read_string(tests.get("tox.ini", b"").decode(errors="replace"))
+    text = "\n".join(settings.get("testenv", key, fallback="") for key in ("setenv", "set_env"))
+    return dict(_VARIABLE.findall(text))
 
 
 def _joined(home: str, name: str) -> str:

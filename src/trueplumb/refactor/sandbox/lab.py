@@ -110,7 +110,7 @@ class Lab:
             if self._first:
                 more |= {"first": self._first.about(""), "libraries": [*self._libraries]}
             self._warm[setting] = (
-                self.start(files, setting, self.variables, more),
+                self.start(files, setting, self.suites.variables | self.variables, more),
                 set(),
             )
         checkpoint, loaded = self._warm[setting]
@@ -243,7 +243,11 @@ class Harness:
         with ExitStack() as stack:
             for version, lab in labs.items():
                 stack.callback(lab.close)
-                lab.variables, lab.data = self.lab.variables, self.lab.data
+                lab.variables, lab.data, lab.suites = (
+                    self.lab.variables,
+                    self.lab.data,
+                    self.lab.suites,
+                )
                 lab.add(version.folder, version.program.files)
                 lab.checkpoint()
             return [replace(self, lab=labs[own]).run([own], [steps], **more)[0] for own in versions]

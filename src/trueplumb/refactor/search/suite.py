@@ -14,6 +14,7 @@ from trueplumb.refactor.inputs.literals import read_case, read_probe
 from trueplumb.refactor.inputs.offers import offered
 from trueplumb.refactor.inputs.values import Kind, Value
 from trueplumb.refactor.plan.experiment import Experiment
+from trueplumb.refactor.plan.tests import variables_in
 from trueplumb.refactor.sandbox.lab import Lab, Steps, Version
 from trueplumb.refactor.sandbox.suites import SETTINGS
 from trueplumb.refactor.source.program import Program
@@ -84,6 +85,7 @@ class Suite:
         )
         self.versions = [Version(own, folder, []) for folder, own in programs.items() if own]
         lab.suites.files = [*settings.tests]
+        lab.suites.variables = variables_in(experiment.tests)
         lab.suites.modules = {target.file: target.module for target in targets}
         texts = (own.program.source(file) for own in self.versions for file in settings.files)
         lab.suites.listens = not any("__code__" in text or "getsource" in text for text in texts)
@@ -135,7 +137,7 @@ class Suite:
         opened = [suites.opened(version, 0) for version in marked]
         if self._lab.variables and any(own.get("problem") or own["broken"] for own in opened):
             suites.close()
-            suites.variables = self._lab.variables
+            suites.variables |= self._lab.variables
             opened = [suites.opened(version, 0) for version in marked]
         if problem := next((own["problem"] for own in opened if "problem" in own), None):
             where = "original" if "problem" in opened[0] else "rewrite"
@@ -307,5 +309,5 @@ def _said(opened: Sequence[Job], pairs: Sequence[tuple[Job, Job]]) -> Iterator[s
         yield f"{len(failed):,} failed in the sandbox on each version, such as {test}: {error}"
     if broken := {**opened[-1]["broken"], **opened[0]["broken"]}:
         file, error = next(iter(broken.items()))
-        more = f", or {counted(len(broken) - 1, 'other file')}" if len(broken) > 1 else ""
-        yield f"pytest could not collect {file or 'the tests'} ({error}){more}."
+        more = f", nor could {counted(len(broken) - 1, 'other file')}" if len(broken) > 1 else ""
+        yield f"{file or 'The tests'} could not be collected ({error}){more}."

@@ -12,6 +12,8 @@ from pathlib import Path
 from time import monotonic, process_time  # The real ones, bound before the clock is stopped.
 from typing import Any
 
+from .unittests import Item, items_in
+
 _CONFIGURATIONS = ("pytest.ini", "pyproject.toml", "tox.ini", "setup.cfg", "setup.py", "manage.py")
 # These come after the project's own options, and so overrule them.
 _OPTIONS = "-qq --assert=plain --capture=sys --tb=native --color=no --maxfail=0 -p no:faulthandler"
@@ -45,10 +47,6 @@ class Session:
 
     def open(self, files: list[str], temporary: str, then: Callable[[], None]) -> str:
         """Collect files, and call `then`, which must not return. Or else say what went wrong."""
-        if importlib.util.find_spec("pytest") is None:
-            return "the interpreter has no pytest"
-        import pytest
-
         self._then, paths = then, [f"{self._root}/{file}" for file in files]
         os.chdir(home := self._home(paths))
         sys.path[:0] = [home, f"{home}/src"]
@@ -56,6 +54,10 @@ class Session:
         options += [f"--rootdir={self._root}", f"--confcutdir={self._root}"]
         known = (o for name, own in _OF_PLUGINS.items() for o in own.split() if _is_there(name))
         self._import, builtins.__import__ = builtins.__import__, self._lenient
+        if not _is_there("pytest"):
+            return self._without_pytest(files)
+        import pytest
+
         for more in ([*known], ["-o", "addopts="]):
             said = io.StringIO()
             with contextlib.redirect_stdout(said), contextlib.redirect_stderr(said):
@@ -70,6 +72,9 @@ class Session:
     def run(self, name: str, following: str | None = None) -> tuple[str, str]:
         """Return whether a test passed, failed or was skipped, and what it raised."""
         item, self._outcome, self._error = self.items[name], "passed", ""
+        if isinstance(item, Item):
+            outcome, said = item.run()
+            return outcome, said and self._cause(said)
         item.ihook.pytest_runtest_protocol(item=item, nextitem=self.items.get(following or ""))
         return self._outcome, self._error
 
@@ -94,9 +99,22 @@ class Session:
 
     def pytest_runtestloop(self, session: Any) -> None:
         """Hand over, in place of running the tests."""
-        builtins.__import__ = self._import
         self.items = {item.nodeid: item for item in session.items}
-        for item in session.items:
+        self._hand_over()
+
+    def _without_pytest(self, files: list[str]) -> str:
+        for file in files:
+            try:
+                self.items.update(items_in(self._root, file))
+            except BaseException as error:
+                self.broken[file] = self._cause(f"{type(error).__name__}: {error}")
+        if self.items:
+            self._hand_over()
+        return "the interpreter has no pytest"
+
+    def _hand_over(self) -> None:
+        builtins.__import__ = self._import
+        for item in self.items.values():
             settle(getattr(item, "function", None), 1, _MOST_EXAMPLES)
         self._then()
 

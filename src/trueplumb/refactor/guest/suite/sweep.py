@@ -53,7 +53,8 @@ class Sweep:
         for name in dict.fromkeys([*job["watched"], *job["others"]]):
             with contextlib.suppress(OSError, SyntaxError):
                 functions.watch(name, self._hook)
-        self._notice(sys.modules["_pytest.monkeypatch"].MonkeyPatch, "setattr")
+        if patches := sys.modules.get("_pytest.monkeypatch"):
+            self._notice(patches.MonkeyPatch, "setattr")
         if mock := sys.modules.get("unittest.mock"):
             self._notice(mock._patch, "__enter__")
             self._notice(mock.CallableMixin, "_increment_mock_call")
