@@ -61,6 +61,8 @@ def _use(guesser: "Guesser", function: str, at: int, parameter: Shape) -> Use:
 
 def _slot(guesser: "Guesser", parameter: Shape, use: Use) -> Slot:
     name, form, is_optional = parameter["name"], parameter["form"], parameter["optional"]
+    if is_optional and guesser.is_spent:
+        return Slot(name, "" if form == "plain" else f"{name}=", _LEFT_OUT, optional=True)
     try:
         use = use.part("item") if form == "many" else use
         kind = guesser.offered.get(name) or guesser.kind(parameter["shape"], use)
@@ -79,7 +81,9 @@ def _keywords(guesser: "Guesser", shape: Shape, use: Use, taken: set[str]) -> It
     """Yield the keys that `**kwargs` is read for or handed on to, and others if it takes any."""
     read = [*use.named("field"), *sorted(own for own in use.optional if isinstance(own, str))]
     stated = shape.get("fields") or dict.fromkeys(map(str, read), shape)
-    for key in (key for key in stated if _is_word(key) and key not in taken):
+    for key in (
+        key for key in stated if _is_word(key) and key not in taken and not guesser.is_spent
+    ):
         with suppress(UnbuildableError):
             kind = guesser.kind(stated[key], use.part(("field", key)).called(key).flag("keyword"))
             yield Slot(key, f"{key}=", kind, optional=True)

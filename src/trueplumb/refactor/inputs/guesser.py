@@ -1,5 +1,6 @@
 """From annotations and from use, to the kinds that a function's inputs are drawn from."""
 
+import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
@@ -25,6 +26,8 @@ Manner = Literal["whole", "fractional", "stray"]
 _NONE, _BOOL = OneOf(["None"]), OneOf(["False", "True"], "bool")
 _MANY = ("list", "tuple", "set", "frozenset", "deque", "sequence", "iterable", "iterator")
 _DEEPEST, _MOST_NESTED = 5, 2
+# The kinds that may be made for one object, by how many others it lies in.
+_SHARES = (400, 100, 40, 20, 10, 0)
 
 
 class Guesser:
@@ -45,6 +48,7 @@ class Guesser:
         self._made: dict[tuple[Use, str, int, int], Kind] = {}
         self._open: list[Use] = []
         self._nesting: list[object] = []
+        self._allowed: float = math.inf
 
     def call(self, head: str, function: str, parameters: Sequence[Shape], name: str = "") -> Slots:
         """Return the kind of a call, written after `head`."""
@@ -53,11 +57,19 @@ class Guesser:
     @contextmanager
     def nested(self, what: object) -> Iterator[int]:
         """Make the parts of something, and say how many of its like it lies in, or is too deep."""
+        share, outer = _SHARES[min(len(self._nesting), len(_SHARES) - 1)], self._allowed
+        self._allowed = min(outer, len(self._made) + share)
         self._nesting.append(what)
         try:
-            yield self._nesting.count(what) - 1 + 2 * (len(self._nesting) > _DEEPEST)
+            yield self._nesting.count(what) - 1 + 2 * (self.is_spent or not share)
         finally:
             self._nesting.pop()
+            self._allowed = outer
+
+    @property
+    def is_spent(self) -> bool:
+        """Whether the object that is being made has so many parts that it gets no more objects."""
+        return len(self._made) >= self._allowed
 
     def text(self, use: Use) -> Kind:
         """Return the kind of a text, in the forms that the code parses it in."""
@@ -88,6 +100,7 @@ class Guesser:
 
     def _is_too_deep(self, shape: Shape, use: Use) -> bool:
         deep = self._open.count(use) > _MOST_NESTED or len(self._open) > _DEEPEST
+        deep = deep or (self.is_spent and bool(use.root.parts) and len(self._open) > 1)
         return deep and shape["is"] == "unknown"
 
     def stated(self, shape: Shape, use: Use) -> Kind:
@@ -138,7 +151,7 @@ class Guesser:
     def _is_beyond(self, shape: Shape) -> bool:
         """Say whether an instance would lie in too many others to be built."""
         is_deep = len(self._nesting) > 3 or self._nesting.count(shape.get("source")) > _MOST_NESTED
-        return is_deep and shape["is"] == "made"
+        return (is_deep or self.is_spent) and shape["is"] == "made"
 
     def _scalar(self, form: str, use: Use, shape: Shape) -> Kind:
         constants = (c for own in (use, *use.around()) for c in own.constants)

@@ -16,7 +16,7 @@ from trueplumb.refactor.inputs.analysis.scopes import Module
 from trueplumb.refactor.inputs.literals import call_of
 from trueplumb.refactor.inputs.uses import Call, Use
 from trueplumb.refactor.source.program import Program
-from trueplumb.refactor.source.syntax import Definition
+from trueplumb.refactor.source.syntax import Definition, members_of
 
 _OF_MAPPINGS = ("get", "pop", "setdefault", "items", "keys", "values")
 
@@ -67,7 +67,8 @@ class _Walk(Expressions):
         self._collaborators: set[tuple[str, str]] = set()
         self._block([node for node in module.tree.body if not isinstance(node, Definition)])
         self._walk()
-        for holder in (module.tree, *ast.walk(module.tree)):
+        members = (own for top in module.tree.body for own in members_of(top))
+        for holder in dict.fromkeys([module.tree, *module.tree.body, *members]):
             if isinstance(holder, ast.Module | Definition):
                 self._block(_examples_in(ast.get_docstring(holder) or ""))
 

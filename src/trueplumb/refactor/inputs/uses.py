@@ -76,12 +76,14 @@ class Use:
 
     def called(self, name: str) -> "Use":
         """Add a name that it goes by."""
-        self.root.names.append(name)
+        if name not in self.root.names:
+            self.root.names.append(name)
         return self.root
 
     def part(self, key: object) -> "Use":
         """Return the use of a part."""
-        return self.root.parts.setdefault(key, Use()).root
+        parts = self.root.parts
+        return parts[key].root if key in parts else parts.setdefault(key, Use())
 
     def same(self, other: "Use") -> "Use":
         """Join two uses, and their parts."""

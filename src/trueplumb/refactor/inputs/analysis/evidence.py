@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Sequence
+from functools import cache
 
 from trueplumb.refactor.inputs.uses import Use
 
@@ -68,9 +69,10 @@ _READERS |= dict.fromkeys(("csv.DictReader", "DictReader"), "csv")
 SEARCHES = ("match", "fullmatch", "search", "findall", "finditer", "sub", "subn", "normalize")
 
 
-def words_of(name: str) -> list[str]:
+@cache
+def words_of(name: str) -> Sequence[str]:
     """Split a name into lower-case words."""
-    return [word.lower() for word in re.findall("[A-Z]?[a-z]+|[A-Z]+", name)]
+    return tuple(word.lower() for word in re.findall("[A-Z]?[a-z]+|[A-Z]+", name))
 
 
 def singular(word: str) -> str:
@@ -82,7 +84,7 @@ def singular(word: str) -> str:
 def suggested(name: str) -> str | None:
     """Return the type that a name suggests. A unit outweighs what it measures."""
     words = words_of(name)
-    if words[:1] in (["is"], ["has"]):
+    if words[:1] in (("is",), ("has",)):
         return "bool"
     kinds = [_BY_WORD.get(word) or _BY_WORD.get(singular(word)) for word in reversed(words)]
     return "int" if {"cents", "pence"} & {*words} else next(filter(None, kinds), None)
@@ -90,11 +92,13 @@ def suggested(name: str) -> str | None:
 
 def read_docstring(text: str, parameters: dict[str, Use]) -> None:
     """Take as evidence what a docstring says after each parameter's name."""
+    if not (text and parameters):
+        return
     text = re.sub(r"\b(pd|pandas|np|numpy)\.(?=[SD]|nd)", "", text)
     text = re.split(r"\n\s*(?:Returns?|Yields?|Raises|:returns?|:rtype|>>>)\b", text)[0]
     names = "|".join(map(re.escape, parameters))
     clauses = re.findall(rf"\b({names})\b((?:(?!\b(?:{names})\b|[Rr]eturn)[^.;])*)", text)
-    for name, clause in clauses if parameters else ():
+    for name, clause in clauses:
         use = parameters[name]
         if re.search(r"\bNone\b", clause):
             use.vote("None")

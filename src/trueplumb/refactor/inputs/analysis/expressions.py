@@ -33,7 +33,7 @@ class Expressions:
             case ast.Constant(value):
                 return evidence.of_constant(value)
             case ast.Name(name):
-                return self._named(self._names.get(name, Use()))
+                return self._named(self._names.get(name) or Use())
             case ast.Attribute(owner, name):
                 return self._named(self._attribute(self.value(owner), name))
             case ast.Subscript(owner, key):

@@ -23,14 +23,15 @@ class Module:
         self.program, self.file, self.original = program, file, original
         self.tree, self.name = program.tree(file), program.module(file)
         self.defined = {own.name: own for own in self.tree.body if isinstance(own, Definition)}
-        self._found: dict[tuple[str, str], tuple[Module, Definition] | None] = {}
+        # All that are reached from one module share it, so each file is read once.
+        self._modules = {file: self}
 
     @cached_property
     def imports(self) -> dict[str, tuple[str, str]]:
         """The module that each imported name comes from, and its name there if it is a member."""
         package = self.name if self.file.endswith("__init__.py") else self.name.rpartition(".")[0]
         found = {}
-        for node in ast.walk(self.tree):
+        for node in _statements(self.tree):
             if isinstance(node, ast.Import):
                 for alias in node.names:
                     top = alias.name.partition(".")[0]
@@ -48,22 +49,26 @@ class Module:
 
     def find(self, name: str, home: str) -> "tuple[Module, Definition] | None":
         """Find a definition in the program's module `home`, or else in the package of that name."""
-        if (name, home) not in self._found:
-            self._found[name, home] = next(self._defining(name, home), None) if name else None
-        return self._found[name, home]
-
-    def _defining(self, name: str, home: str) -> "Iterator[tuple[Module, Definition]]":
-        program, head = self.program, re.compile(rf"(def|class) {name}\b".encode())
-        for file in sorted(program.files, key=len) if home.partition(".")[0] in self._tops else ():
-            if is_examined(file) and head.search(program.files[file]):
+        for file in self._files(home) if name else ():
+            if any(
+                f"{word} {name}".encode() in self.program.files[file] for word in ("def", "class")
+            ):
                 with contextlib.suppress(InputError):
-                    other = Module(program, file, original=self.original)
-                    if f"{other.name}.".startswith(f"{home}.") and name in other.defined:
-                        yield other, other.defined[name]
+                    if file not in self._modules:
+                        self._modules[file] = Module(self.program, file, original=self.original)
+                        self._modules[file]._modules = self._modules
+                    if node := self._modules[file].defined.get(name):
+                        return self._modules[file], node
+        return None
+
+    def _files(self, home: str) -> Iterator[str]:
+        names = next(iter(self._modules.values()))._names
+        return (file for name, file in names if name.startswith(f"{home}."))
 
     @cached_property
-    def _tops(self) -> set[str]:
-        return self.program.tops()
+    def _names(self) -> list[tuple[str, str]]:
+        files = sorted(filter(is_examined, self.program.files), key=len)
+        return [(f"{self.program.module(file)}.", file) for file in files]
 
     def faults(self, node: ast.Try) -> list[str]:
         """Return the exceptions that a `try` expects of its calls, as a probe names them."""
@@ -144,6 +149,13 @@ def mention(scopes: Iterable[Scope], words: set[str]) -> bool:
 def is_named(name: str, words: str) -> bool:
     """Say whether the last word of a name is one of these."""
     return re.search(rf"(?i)(^|_)({words.replace(' ', '|')})\d*$", name) is not None
+
+
+def _statements(node: ast.AST) -> Iterator[ast.AST]:
+    for field in ("body", "orelse", "handlers"):
+        for child in getattr(node, field, ()):
+            yield child
+            yield from _statements(child)
 
 
 def _assigned(nodes: Iterable[ast.AST]) -> Iterator[tuple[str, ast.expr]]:

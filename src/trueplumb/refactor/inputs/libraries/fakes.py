@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import takewhile
 from typing import TYPE_CHECKING
 
 from trueplumb.refactor.inputs.analysis.calls import is_collaborator, is_foreign
@@ -44,6 +45,8 @@ def scores(use: Use) -> dict[str, float]:
 
 def _object(guesser: "Guesser", _: Shape, use: Use) -> Kind:
     """Make an instance of the program's class that has these members, or else a stand-in."""
+    if guesser.is_spent:
+        return _fake(guesser, {}, use)
     attributes, derived = use.named("attribute"), _derived(use)
     wanted = {*attributes, *(call.name for call in use.calls)} - derived
     words = {word for name in use.names for word in words_of(name)}
@@ -57,8 +60,9 @@ def _object(guesser: "Guesser", _: Shape, use: Use) -> Kind:
                 return guesser.kind(about["shape"], use)
     if use.calls or derived or not attributes or use.flags & {"entered", "held"}:
         return _fake(guesser, {}, use)
-    slots = [Slot(str(n), f"{n}=", guesser.kind(UNKNOWN, own)) for n, own in attributes.items()]
-    return Slots("SimpleNamespace(", slots, ")")
+    with guesser.nested("a record"):
+        kinds = {str(name): guesser.kind(UNKNOWN, own) for name, own in attributes.items()}
+    return Slots("SimpleNamespace(", [Slot(n, f"{n}=", own) for n, own in kinds.items()], ")")
 
 
 def _derived(use: Use) -> set[str]:
@@ -77,7 +81,8 @@ def _fake(guesser: "Guesser", shape: Shape, use: Use) -> Kind:
     name = next((own.strip("_") for own in use.names if own.strip("_").isidentifier()), "it")
     head = f"Fake({name!r}, " + (f"{shape['source']}, " if spec.get("public") else "")
     with guesser.nested(shape.get("source") or use) as depth:
-        slots = [*_members(guesser, spec, use)] if depth <= 1 else []
+        members = _members(guesser, spec, use) if depth <= 1 else ()
+        slots = [*takewhile(lambda _: not guesser.is_spent, members)]
     return Slots(head, slots, ")", f"a fake {shape.get('name', 'object')}")
 
 
