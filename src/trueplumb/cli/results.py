@@ -36,11 +36,17 @@ def perform(command: Command, instrument: str | None, given: dict[str, Any]) -> 
     with command.options.spelled_for("command"):
         options = command.options(**given)
         work = pkgutil.resolve_name(command.work) if command.work else None
-        result = (work or registry.instrument(str(instrument)).run)(options, TerminalWatcher())
+        as_json = isinstance(options, Printed) and options.as_json
+        try:
+            result = (work or registry.instrument(str(instrument)).run)(options, TerminalWatcher())
+        except StoppedError as error:
+            if unsaved := getattr(error, "outcome", None):
+                _print(_reply_of(unsaved), as_json=as_json)
+            raise
         if result is None:
             return 0
         reply = result if isinstance(result, Reply) else _reply_of(result)
-        _print(reply, as_json=isinstance(options, Printed) and options.as_json)
+        _print(reply, as_json=as_json)
         if not isinstance(result, Reply):
             _finish(result, options)
             if result.next_step:

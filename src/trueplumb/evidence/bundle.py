@@ -4,9 +4,10 @@ import hashlib
 import itertools
 import os
 import shlex
+import shutil
 import threading
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -53,15 +54,20 @@ class Bundle:
             except FileExistsError:
                 continue
             break
-        # Bundles hold users' text. In a folder that holds other things, hide only the bundle.
-        if not (results / ".gitignore").exists() or not _ignores_all(results):
-            bundle.write(".gitignore", b"*\n")
-        with bundle.locked():
-            for name, content in plan.inputs.items():
-                bundle.write(f"inputs/{name}", content)
-            if ledger is not None and ledger.next_seq():
-                write_whole(bundle.path / LEDGER_FILE, ledger.lines())
-            bundle.write(PLAN_FILE, plan.record.to_bytes())
+        with ExitStack() as held:
+            try:
+                # Bundles hold users' text. In a folder that holds other things, hide only this one.
+                if not (results / ".gitignore").exists() or not _ignores_all(results):
+                    bundle.write(".gitignore", b"*\n")
+                held.enter_context(bundle.locked())
+                for name, content in plan.inputs.items():
+                    bundle.write(f"inputs/{name}", content)
+                if ledger is not None and ledger.next_seq():
+                    write_whole(bundle.path / LEDGER_FILE, ledger.lines())
+                bundle.write(PLAN_FILE, plan.record.to_bytes())
+            except BaseException:
+                shutil.rmtree(bundle.path, ignore_errors=True)
+                raise
             yield bundle
 
     @property

@@ -2,6 +2,8 @@
 
 import io
 import lzma
+import os
+import threading
 import tokenize
 import zipfile
 import zlib
@@ -24,6 +26,9 @@ DAMAGE = (
     *(zipfile.BadZipFile, zlib.error, lzma.LZMAError, tokenize.TokenError, SyntaxError),
     *(ValueError, TypeError, EOFError, OSError, RuntimeError, MemoryError, OverflowError),
 )
+
+
+_UNHEARD = threading.Lock()
 
 
 def column_of(name: str, values: Any, where: str) -> Column:
@@ -130,9 +135,9 @@ def read_numpy(file: File) -> Table:
 def read_parquet(file: File) -> Table:
     """Read a Parquet file, checking its size from its footer first."""
     with scanned_parquet(file) as scan:
-        height = scan.select(pl.len()).collect().item()
+        height = collected(scan.select(pl.len())).item()
         limits.check_shape(file.name, height, len(scan.collect_schema()))
-        columns = [Column(series.name, series) for series in scan.collect().get_columns()]
+        columns = [Column(series.name, series) for series in collected(scan).get_columns()]
     return Table(file.name, "Parquet", columns, np.arange(1, height + 1), "row")
 
 
@@ -141,12 +146,45 @@ def scanned_parquet(file: File) -> Iterator[pl.LazyFrame]:
     """Scan a Parquet file. Damage shows only when its rows are collected."""
     with file.open() as stream:
         try:
-            yield pl.scan_parquet(stream if isinstance(stream, io.BufferedReader) else file.data)
+            scan = pl.scan_parquet(stream if isinstance(stream, io.BufferedReader) else file.data)
+            with _unheard():
+                scan.collect_schema()
+            yield scan
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
-            cause = str(error).partition("\n")[0]
+            is_panic = isinstance(error, pl.exceptions.PanicException)
+            cause = "its pages do not fit together" if is_panic else str(error).partition("\n")[0]
             raise InputError(
                 f"{file.name}: the Parquet file is damaged ({cause}). Save it again."
             ) from None
+
+
+def collected(scan: pl.LazyFrame) -> pl.DataFrame:
+    """Read the rows of a scan."""
+    with _unheard():
+        return scan.collect()
+
+
+def batches_of(scan: pl.LazyFrame, rows: int) -> Iterator[pl.DataFrame]:
+    """Read a scan so many rows at a time."""
+    with _unheard():
+        batch = next(batches := iter(scan.collect_batches(chunk_size=rows)), None)
+    while batch is not None:
+        yield batch
+        with _unheard():
+            batch = next(batches, None)
+
+
+@contextmanager
+def _unheard() -> Iterator[None]:
+    """On some damage polars panics, and Rust prints that by itself, besides raising it."""
+    with _UNHEARD, open(os.devnull, "wb") as nowhere:  # noqa: PTH123
+        errors = os.dup(2)
+        os.dup2(nowhere.fileno(), 2)
+        try:
+            yield
+        finally:
+            os.dup2(errors, 2)
+            os.close(errors)
 
 
 def _read_archive(arrays: dict[str, np.ndarray], name: str) -> Table:

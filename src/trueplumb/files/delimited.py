@@ -8,6 +8,8 @@ from functools import partial
 from itertools import count, islice
 from statistics import mode
 
+import numpy as np
+
 from trueplumb.errors import InputError
 from trueplumb.files import limits
 from trueplumb.files.file import File
@@ -17,13 +19,14 @@ from trueplumb.files.header import Grid, Row
 _FORMS = {"\t": "TSV", ";": "CSV with semicolons", ",": "CSV", "|": "text with bars"}
 _NO_SEPARATOR = "\x1f"
 _DECLARED = re.compile(r'"?sep=([^"\r\n])"?[ \t]*[\r\n]')
-_SNIFFED_LINES = 200
+_SNIFFED_LINES, _BLOCK = 200, 2**22
 FASTTEXT_PAIRS = re.compile(r"(?:__label__\S+\s+[-+\d.eE]+\s*)+")
 
 
 def read_delimited(file: File) -> Grid:
     """Read CSV, TSV and their kin, fastText's lines, or numbers between spaces."""
     csv.field_size_limit(max(csv.field_size_limit(), limits.CELL_CHARACTERS))
+    _check_rows(file)
     head = list(islice(filter(str.strip, _lines(file)), _SNIFFED_LINES)) or [""]
     if head[0].startswith("__label__") and "\t" not in head[0]:
         return _fasttext(file, head)
@@ -35,6 +38,21 @@ def read_delimited(file: File) -> Grid:
         return _split(file, "TSV, quotes as text", lambda line: line.rstrip("\r\n").split("\t"))
     form = _FORMS.get(separator, "CSV") if separator else "plain text"
     return Grid(file.name, form, "line", lambda: _rows(_lines(file), separator or _NO_SEPARATOR))
+
+
+def _check_rows(file: File) -> None:
+    """Count the rows of a file that may have too many, since to parse them would take minutes."""
+    if not isinstance(file.stored, bytes) or len(file.data) <= 2 * limits.ROWS:
+        return
+    rows, quotes, whole = -_SNIFFED_LINES, 0, np.frombuffer(file.data, np.uint8)
+    for start in range(1, whole.size, _BLOCK):
+        block = whole[start - 1 : start + _BLOCK]
+        is_end = (block == ord("\n")) | (block == ord("\r"))
+        ends = np.flatnonzero(is_end[1:] & ~is_end[:-1])
+        marks = np.flatnonzero(block[1:] == ord('"'))
+        rows += np.count_nonzero((quotes + marks.searchsorted(ends)) % 2 == 0)
+        quotes += marks.size
+        limits.check_shape(file.name, int(rows), 1)
 
 
 def _lines(file: File) -> Iterator[str]:

@@ -97,7 +97,7 @@ def _no_rows(name: str, unit: str, unread: list[SetAside]) -> InputError:
 
 def _parquet_rows(file: File) -> Iterator[dict[str, Any]]:
     with arrays.scanned_parquet(file) as scan:
-        for batch in scan.collect_batches(chunk_size=_BATCH_ROWS):
+        for batch in arrays.batches_of(scan, _BATCH_ROWS):
             yield from batch.iter_rows(named=True)
 
 

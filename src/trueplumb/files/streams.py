@@ -109,7 +109,7 @@ def parquet_stream(file: File, skipped: Collection[str]) -> Stream:
                     wanted.append(pl.struct(parts).alias(name))
                 elif name not in skipped:
                     wanted.append(pl.col(name))
-            for frame in scan.select(wanted).collect_batches(chunk_size=_BATCH_ROWS):
+            for frame in arrays.batches_of(scan.select(wanted), _BATCH_ROWS):
                 yield Batch(range(line, line := line + len(frame)), frame.to_dicts(), [])
 
     return Stream(file.name, "Parquet", "row", batches())

@@ -1,5 +1,6 @@
 """A run's result: its findings, their layout, and the bundle that keeps them."""
 
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -7,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from trueplumb.errors import TrueplumbError
+from trueplumb.errors import StoppedError, TrueplumbError
 from trueplumb.evidence import card
 from trueplumb.evidence.bundle import Bundle
 from trueplumb.evidence.findings import Findings
@@ -77,6 +78,18 @@ class Outcome:
         return self
 
 
+class _UnwritableError(TrueplumbError):
+    """The folder of runs takes no new one."""
+
+
+class UnsavedError(StoppedError):
+    """A run has its `outcome`, which could not be written."""
+
+    def __init__(self, message: str, outcome: Outcome) -> None:
+        super().__init__(message)
+        self.outcome, outcome.bundle, outcome.findings.run = outcome, None, None
+
+
 def derived(instrument: "Instrument[Any]", plan: Plan, ledger: Ledger) -> Outcome:
     """Derive a plan's findings from the answers that are at hand."""
     findings = Findings(run=None, findings=instrument.findings(plan, ledger))
@@ -88,8 +101,14 @@ def derived_as_run(
 ) -> Outcome:
     """Derive likewise, and keep the plan, the answers and the findings as a new run."""
     outcome = derived(instrument, plan, ledger)
-    with new_bundle(plan, results, ledger) as bundle:
-        return outcome.save(bundle)
+    made = None
+    try:
+        with new_bundle(plan, results, ledger) as made:
+            return outcome.save(made)
+    except _UnwritableError as error:
+        if made is not None:
+            shutil.rmtree(made.path, ignore_errors=True)
+        raise UnsavedError(str(error), outcome) from None
 
 
 @contextmanager
@@ -102,7 +121,7 @@ def new_bundle(plan: Plan, results: Path | None, ledger: Ledger) -> Iterator[Bun
         with Bundle.create(results, plan, ledger) as bundle:
             yield bundle
     except OSError as error:
-        raise TrueplumbError(
+        raise _UnwritableError(
             f"{results}: the run cannot be saved there ({error.strerror}). Choose another folder "
             f"with {named('results', 'DIR')}, or use {named('no_save', True)}."
         ) from None

@@ -30,8 +30,9 @@ from trueplumb.options import ColumnOrFile
 from trueplumb.phrases import shortened
 from trueplumb.report.sections import Document, Notes, Paragraph, ScreenSection
 from trueplumb.runs import trust
+from trueplumb.runs.damage import blaming_damage
 from trueplumb.runs.options import Asking, Saved
-from trueplumb.runs.outcome import Outcome, derived, derived_as_run, new_bundle
+from trueplumb.runs.outcome import Outcome, UnsavedError, derived, derived_as_run, new_bundle
 from trueplumb.spelling import named
 
 if TYPE_CHECKING:
@@ -104,7 +105,7 @@ def resume(
     None, the watcher is asked.
     """
     plan, bundle = source.plan(), source if save and not asking.dry_run else None
-    with ExitStack() as held:
+    with blaming_damage(instrument, source), ExitStack() as held:
         if bundle is not None:
             trust.require_no_links(bundle)
             held.enter_context(bundle.locked())
@@ -210,7 +211,14 @@ class _Run:
             self.watcher.began(bundle.name)
         with _kept_on_failure(bundle):
             error = self._work(ledger, bundle) if asks else None
-            outcome = derived(self.instrument, self.plan, ledger).save(bundle)
+            outcome = derived(self.instrument, self.plan, ledger)
+        try:
+            with _kept_on_failure(bundle):
+                outcome.save(bundle)
+        except CancelledError:
+            raise
+        except StoppedError as unsaved:
+            raise UnsavedError(str(unsaved), outcome) from None
         findings = outcome.findings.findings
         answered = [finding for finding in findings if finding.id == "answered"]
         kept = any(finding.value for finding in answered)

@@ -24,6 +24,7 @@ from trueplumb.metrics.settings import MeasureSettings
 from trueplumb.models.protocol import Material, Say
 from trueplumb.questions import Example, Request
 from trueplumb.runs import runner
+from trueplumb.runs.damage import blaming_damage
 from trueplumb.runs.instrument import Instrument
 from trueplumb.runs.outcome import Outcome, derived, derived_as_run
 
@@ -73,7 +74,7 @@ class Sitting:
 @contextmanager
 def sitting_at(bundle: Bundle) -> Iterator[Sitting]:
     """Wait for a turn at a labelling. The run has its findings again when the turn is over."""
-    with writing(bundle) as book:
+    with blaming_damage(INSTRUMENT, bundle), writing(bundle) as book:
         sitting = Sitting(bundle, subject_of(bundle.plan(checked=False)), book)
         try:
             yield sitting

@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from trueplumb import policy
-from trueplumb.files.arrays import scanned_parquet
+from trueplumb.files.arrays import collected, scanned_parquet
 from trueplumb.files.column import Column
 from trueplumb.files.file import PARQUET, File, open_file
 from trueplumb.files.reader import read_table
@@ -86,9 +86,9 @@ def _pieces(source: Any, sheet: str | None) -> Iterator[Table]:
 
 def _of_parquet(file: File) -> Iterator[Table]:
     with scanned_parquet(file) as scan:
-        height = scan.select(pl.len()).collect().item()
+        height = collected(scan.select(pl.len())).item()
         for start in range(0, height if height > PIECE_ROWS else 0, PIECE_ROWS):
-            frame = scan.slice(start, PIECE_ROWS).collect()
+            frame = collected(scan.slice(start, PIECE_ROWS))
             columns = [Column(series.name, series) for series in frame.get_columns()]
             yield Table(file.name, "Parquet", columns, start + 1 + np.arange(frame.height), "row")
 

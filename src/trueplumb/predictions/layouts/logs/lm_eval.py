@@ -141,8 +141,9 @@ class Harness(Log):
                 f"Its filters are {listed(filters) or 'not named'}."
             )
         if others := [name for name, kept in filters.items() if not kept]:
+            first = next((quoted(name) for name in filters if filters[name]), "with no name")
             self.notes.append(
-                f"Only the filter {quoted(next(name for name in filters if filters[name]))} is "
+                f"Only the filter {first} is "
                 f"measured. For another, say {named('correct', f'{self.metric},{others[0]}')}."
             )
         if TASK not in columns and (ids := columns.get(ID)) is not None:
