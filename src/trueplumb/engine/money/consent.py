@@ -80,7 +80,8 @@ def after_revision(tariff: Tariff, request: Request, body: bytes, rows: int) -> 
 
 def in_words(share: Estimate) -> str:
     """Say what one model would be asked, and at what cost."""
-    count = f"{'up to ' if share.conditional or share.may_stop else ''}{counted(share.requests, 'request')}"
+    is_most = share.conditional or share.may_stop
+    count = f"{'up to ' if is_most else ''}{counted(share.requests, 'request')}"
     if share.tariff is None:
         return f"{share.model} would answer {count} in this process, at no charge."
     cost = "at a price that is not known"
