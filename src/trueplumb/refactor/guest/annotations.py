@@ -155,6 +155,7 @@ class Reader:
                 "form": forms[parameter.kind],
                 "optional": parameter.default is not parameter.empty,
                 "named": parameter.kind is parameter.POSITIONAL_OR_KEYWORD,
+                "like": _like(parameter),
                 "default": "" if depth else _default(parameter.default),
                 "shape": self.shape(parameter.annotation, depth + 1, function),
             }
@@ -301,6 +302,17 @@ def is_own(value: Any) -> bool:
     """Say whether a function or a class is the program's."""
     top = str(getattr(value, "__module__", "")).partition(".")[0]
     return Version.current is not None and top in Version.current.tops
+
+
+def _like(parameter: inspect.Parameter) -> str:
+    """Return the type that a default shows. One that only binds a name early is "fixed"."""
+    default = parameter.default
+    if parameter.annotation is not parameter.empty or default is parameter.empty:
+        return ""
+    if inspect.isroutine(default) or inspect.isclass(default):
+        is_bound = inspect.isclass(default) or parameter.name.endswith(default.__name__.strip("_"))
+        return "fixed" if is_bound else "callable"
+    return {bool: "bool", str: "str", bytes: "bytes"}.get(type(default), "")
 
 
 def _default(value: Any) -> str:

@@ -56,12 +56,12 @@ def _use(guesser: "Guesser", function: str, at: int, parameter: Shape) -> Use:
     use = guesser.uses.of(function, at if form == "plain" else "**" if form == "keywords" else name)
     if not use.names and owner != function and form != "keywords":
         use = guesser.uses.attribute(owner, parameter.get("field", name))
-    return use.called(name)
+    return (use.vote(like, 4) if (like := parameter.get("like")) else use).called(name)
 
 
 def _slot(guesser: "Guesser", parameter: Shape, use: Use) -> Slot:
     name, form, is_optional = parameter["name"], parameter["form"], parameter["optional"]
-    if is_optional and guesser.is_spent:
+    if is_optional and (guesser.is_spent or parameter.get("like") == "fixed"):
         return Slot(name, "" if form == "plain" else f"{name}=", _LEFT_OUT, optional=True)
     try:
         use = use.part("item") if form == "many" else use
@@ -85,7 +85,9 @@ def _keywords(guesser: "Guesser", shape: Shape, use: Use, taken: set[str]) -> It
         key for key in stated if _is_word(key) and key not in taken and not guesser.is_spent
     ):
         with suppress(UnbuildableError):
-            kind = guesser.kind(stated[key], use.part(("field", key)).called(key).flag("keyword"))
+            kind = guesser.kind(
+                stated[key], use.part(("field", key)).called(key).flag(f"keyword {key}")
+            )
             yield Slot(key, f"{key}=", kind, optional=True)
     # What it is handed on to may refuse a key that it does not know, so that is seldom tried.
     is_handed, is_read = "handed on" in use.flags, use.parts.keys() & {"key", "value", "item"}

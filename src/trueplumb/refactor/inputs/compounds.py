@@ -81,7 +81,7 @@ class Many(Kind):
 
     def draw(self, draw: Draw) -> Parts:
         """Draw a few items, or about as many as one of the code's constants."""
-        length = draw.pick(self._lengths or _LENGTHS[: 9 if draw.depth else None])
+        length = draw.pick(self._lengths or _LENGTHS[: (None, 9, 9, 4)[min(draw.depth, 3)]])
         if (
             not (draw.depth or self._lengths)
             and draw.size >= 1
@@ -98,9 +98,8 @@ class Many(Kind):
 
     def write(self, data: Parts) -> str:
         """Write it, with each key of a mapping or a set once."""
-        items = [str(item) for item in data]
-        if self._form in _KEYED:
-            items = [*{str(pair.data[0]): str(pair) for pair in data}.values()]
+        kept = {str(own.data[0]): own for own in data}.values() if self._form in _KEYED else data
+        items = [str(item) for item in kept]
         inner = ", ".join(dict.fromkeys(items) if self._form == "set" else items)
         if self._form == "tuple":
             return f"({inner},)" if len(items) == 1 else f"({inner})"
@@ -154,8 +153,9 @@ class Slots(Fixed):
 
     def draw(self, draw: Draw) -> Parts:
         """Where many may be left out, a call often gives only a few of them."""
-        many = sum(slot.optional for slot in self._slots) > 2
-        share = 0.5 ** (draw.nesting + 1) if many and draw.chance(0.5 + draw.nesting / 8) else 1
+        count = sum(slot.optional for slot in self._slots)
+        given = draw.pick((0, 1, 1, 2, 3) if draw.nesting else (0, 1.5, 1.5, 3, 4.5, count))
+        share = given / count if count > 3 else 1
         draw.nesting += 1
         parts = tuple(
             self._absent(at)

@@ -99,7 +99,10 @@ class Guesser:
         return self._made.setdefault(key, kind)
 
     def _is_too_deep(self, shape: Shape, use: Use) -> bool:
-        deep = self._open.count(use) > _MOST_NESTED or len(self._open) > _DEEPEST
+        nested = self._open.count(use)
+        deep = nested > _MOST_NESTED or len(self._open) > _DEEPEST
+        # A value seems to hold its like wherever a helper is given both it and its items.
+        deep = deep or (nested > 0 and not any(own.repeats for own in use.root.scopes))
         deep = deep or (self.is_spent and bool(use.root.parts) and len(self._open) > 1)
         return deep and shape["is"] == "unknown"
 
@@ -261,13 +264,11 @@ class Guesser:
             *_, owner, method = ["", *function.split(".")]
             about = self.members.get(owner or method, {})
             about = about.get("members", {}).get(method, about) if owner else about
-            for shape in (
-                own["shape"] for own in about.get("parameters", ()) if own["name"] == name
-            ):
-                if shape["is"] in ("made", "one_of", *MAKERS) or (
-                    "keyword" in use.flags and shape != UNKNOWN
-                ):
-                    return cast(Shape, shape)
+            shapes = {own["name"]: own["shape"] for own in about.get("parameters", ())}
+            shape: Shape = shapes.get(name, UNKNOWN)
+            is_keyword = f"keyword {name}" in use.flags and shape != UNKNOWN
+            if is_keyword or shape["is"] in ("made", "one_of", *MAKERS):
+                return shape
         return None
 
 
@@ -284,7 +285,9 @@ def _leaf(use: Use) -> Kind:
     may_be_none = use.votes["None"] >= 2 or (use.parts and use.votes["tested"])
     ends: list[Kind] = [_NONE] if may_be_none else []
     if tested_for(use) or not ends:
-        ends += [Int(), Int(), *([_text(use)] if use.votes["may be str"] else [])]
+        is_text = use.votes["may be str"] or use.votes["str"] >= 3
+        is_number = not is_text or any(use.votes[own] for own in ("number", "int", "may be int"))
+        ends += [*[Int(), Int()] * is_number, *([_text(use)] if is_text else [])]
     return Either(ends)
 
 

@@ -62,6 +62,7 @@ class _Walk(Expressions):
         self._uses = uses
         self._results: dict[str, Use] = defaultdict(Use)
         self._functions, self._current = Functions(module), ""
+        self._entered: list[tuple[Use, Use]] = []
         self._faults: list[str] = []
         self._awaited, self._discarded = set[ast.expr](), set[ast.expr]()
         self._collaborators: set[tuple[str, str]] = set()
@@ -85,6 +86,11 @@ class _Walk(Expressions):
                 self._discarded.update(discarded_in(scope))
             for name in waiting:
                 self._function(name)
+        # What `with` gives is taken for the context itself, unless it is plain data.
+        while self._entered:
+            context, given = self._entered.pop()
+            if given.root.calls or given.root.parts:
+                context.same(given)
         # A sum may only later turn out to hold a text, and then each of its parts is one.
         while texts := [s for s in self._sums if any(use.root.votes["str"] >= 3 for use in s)]:
             self._sums = [own for own in self._sums if own not in texts]
@@ -161,7 +167,7 @@ class _Walk(Expressions):
                 case ast.withitem(context, target):
                     use = self.value(context).flag("entered")
                     if target:
-                        self._bind(target, use)
+                        self._entered.append((use, self._bind(target, Use())))
                 case ast.Try(body, handlers, other, last) if self._scope:
                     outer = self._faults
                     self._faults = outer + self._scope.module.faults(node)

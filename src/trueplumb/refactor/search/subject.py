@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Mapping, Sequence
-from weakref import WeakKeyDictionary
 
 from trueplumb.refactor.inputs.cases import is_case
 from trueplumb.refactor.inputs.constants import pool_of
@@ -24,8 +23,6 @@ _TRIED, _GOOD_ENOUGH, _MOST_TRIALS = 40, 0.8, 24
 _SETTLING, _FEWEST_TRIALS = 2, 4
 # How far each end of a probe shows that its inputs fit.
 _FITS = {"ran": 1, "raised": 0.9, "ended": 0.5}
-# Each file is walked once in a run.
-_USES = WeakKeyDictionary[Setup, dict[str, Uses]]()
 
 
 class Subject:
@@ -56,7 +53,7 @@ class Subject:
         elif target.name not in self._members and not self._scout.world.site:
             self.problem = "it is not there, or cannot be called, once its module is imported"
         else:
-            known = _USES.setdefault(setup, {})
+            known = programs[-1].memo.setdefault("uses", {})
             known[target.file] = self._uses = known.get(target.file) or Uses(programs, target.file)
             for call in calls:
                 self._uses.add_call(target.name, call.steps[0])

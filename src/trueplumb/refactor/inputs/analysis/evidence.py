@@ -277,6 +277,8 @@ def call_of_function(
     elif name == "isinstance" and args[1:]:
         for word in re.findall(r"(\w+)(?![\w.])", ast.unparse(node.args[-1])):
             first.vote(f"may be {_ANNOTATED.get(word, word)}")
+    elif name == "callable":
+        first.vote("may be callable")
     elif name in ("isnan", "isinf", "isfinite"):
         first.vote("float", 4).vote("extreme")
     else:

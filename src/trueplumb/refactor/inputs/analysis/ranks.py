@@ -9,6 +9,7 @@ from trueplumb.refactor.inputs.uses import Use
 _SCALARS = ("number", "str", "date", "datetime", "timedelta", "Decimal", "bool", "callable")
 _TESTED = {own: own for own in ("int", "float", "str", "list", "dict", "bool", "bytes", "set")}
 _TESTED |= {own: own for own in ("tuple", "date", "datetime", "timedelta", "Decimal", "UUID")}
+_TESTED["callable"] = "callable"
 _TESTED |= {"Path": "path", "Series": "Series", "DataFrame": "DataFrame", "ndarray": "array"}
 _COUNTED = {"cent", "day", "year", "month", "week", "hour", "minute", "second", "byte", "seat"}
 
@@ -48,6 +49,7 @@ def ranked(use: Use) -> list[str]:
     score["str"] += votes["searched"] / 2 + 3 * (votes["str"] >= 3)
     score["dict"] += 2 * (votes["dict"] >= 3)
     score["set"] += votes["bits"] / 3
+    score["callable"] *= not votes["may be callable"]
     score.update(scores(use))
     forms = sorted((kind for kind in score if score[kind] > 0), key=lambda kind: -score[kind])
     return [("iterable" if kind == "list" and votes["iterable"] else kind) for kind in forms[:4]]

@@ -23,8 +23,8 @@ class Module:
         self.program, self.file, self.original = program, file, original
         self.tree, self.name = program.tree(file), program.module(file)
         self.defined = {own.name: own for own in self.tree.body if isinstance(own, Definition)}
-        # All that are reached from one module share it, so each file is read once.
-        self._modules = {file: self}
+        self._modules: dict[str, Module] = program.memo.setdefault(("modules", original), {})
+        self._modules.setdefault(file, self)
 
     @cached_property
     def imports(self) -> dict[str, tuple[str, str]]:
@@ -55,8 +55,7 @@ class Module:
             ):
                 with contextlib.suppress(InputError):
                     if file not in self._modules:
-                        self._modules[file] = Module(self.program, file, original=self.original)
-                        self._modules[file]._modules = self._modules
+                        Module(self.program, file, original=self.original)
                     if node := self._modules[file].defined.get(name):
                         return self._modules[file], node
         return None
@@ -115,6 +114,12 @@ class Scope:
         """The names, attributes and keywords in it."""
         fields = ("id", "attr", "arg")
         return {word for own in self.nodes for f in fields if (word := getattr(own, f, None))}
+
+    @cached_property
+    def repeats(self) -> bool:
+        """Whether it can follow a value to any depth, in a `while` or by calling itself."""
+        is_recursive = self.node.name in self.words or any(self in o.callees for o in self.callees)
+        return is_recursive or any(isinstance(own, ast.While) for own in self.nodes)
 
     @cached_property
     def _values(self) -> dict[str, ast.expr]:

@@ -11,6 +11,7 @@ from trueplumb.refactor.inputs.analysis.calls import is_collaborator, is_foreign
 from trueplumb.refactor.inputs.analysis.evidence import words_of
 from trueplumb.refactor.inputs.analysis.scopes import is_named
 from trueplumb.refactor.inputs.compounds import Either, Fixed, Many, OneOf, Slot, Slots
+from trueplumb.refactor.inputs.scalars import Int
 from trueplumb.refactor.inputs.shapes import UNKNOWN, Shape, UnbuildableError
 from trueplumb.refactor.inputs.uses import Call, Use
 from trueplumb.refactor.inputs.values import Kind
@@ -200,9 +201,12 @@ def _callable(guesser: "Guesser", shape: Shape, use: Use) -> Kind:
     if is_plain and is_pure and result["is"] in _FUNCTIONS:
         return OneOf(_FUNCTIONS[result["is"]], "function")
     label = name.strip("_") if name.isidentifier() else "function"
-    return Fixed(
-        f"callback({label!r}, {{}})", [_method(guesser, "__call__", calls, stated)], "function"
-    )
+    with guesser.nested(use) as depth:
+        # What may be a function or its result is one value to the inference.
+        if depth:
+            return Int()
+        method = _method(guesser, "__call__", calls, stated)
+    return Fixed(f"callback({label!r}, {{}})", [method], "function")
 
 
 MAKERS = {"object": _object, "foreign": _fake, "callable": _callable}
