@@ -81,6 +81,8 @@ def test_every_command_link_and_flag_exists(page):
         (ROOT / "tests" / "surface.txt").read_text("utf-8")
         + " --help --version "
         + " --log --predict --save-details --logprobs --top-logprobs " * (page.name == "logs.md")
+        + " --rho-target --task-as --m-floor --c-floor --stub-cap --ruling --require-chain-valid "
+        * (page.name == "coming-from.md")
         + "".join(
             CliRunner().invoke(main, "--help").output
             for main in (dask_scheduler.main, dask_worker.main)

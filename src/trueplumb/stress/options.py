@@ -64,8 +64,28 @@ class Change:
         return own.startswith("python:") if isinstance(own, str) else callable(own)
 
 
+class _Labelled(shared.Labelled):
+    """In the library, `labels` is the column too."""
+
+    gold: Annotated[
+        ColumnOrFile | None,
+        Option(
+            "The column of true labels, their file, or FILE:COL.",
+            takes="column or file",
+            keyword="labels",
+            label="True label",
+        ),
+    ] = None
+    labels: Annotated[
+        str | None,
+        Option(
+            "A file of them.", takes="file", only=("command", "page"), label="File of true labels"
+        ),
+    ] = None
+
+
 class StressOptions(
-    shared.Tested, shared.Binned, shared.Labelled, shared.Grouped, shared.Answered, shared.Measuring
+    shared.Tested, shared.Binned, _Labelled, shared.Grouped, shared.Answered, shared.Measuring
 ):
     """Where do a model's answers break: rewording, noise, scale or batching?
 
@@ -113,21 +133,6 @@ class StressOptions(
     cost_matrix: Annotated[
         str | None, Option("The cost of each decision under each truth.", takes="file")
     ] = None
-    gold: Annotated[
-        ColumnOrFile | None,
-        Option(
-            "The column of true labels, their file, or FILE:COL.",
-            takes="column or file",
-            keyword="labels",
-            label="True label",
-        ),
-    ] = None
-    labels: Annotated[
-        str | None,
-        Option(
-            "A file of them.", takes="file", only=("command", "page"), label="File of true labels"
-        ),
-    ] = None
 
     def __init__(self, suite: str | Iterable[str] | None = None, **options: Any) -> None:
         change = options.get("change")
@@ -165,7 +170,7 @@ class GenerateOptions(shared.Seeded):
     controls: Annotated[bool, Option("Follow each item with its control twins.")] = False
 
 
-class CanaryOptions(shared.Labelled, shared.Answered, shared.Measuring):
+class CanaryOptions(_Labelled, shared.Answered, shared.Measuring):
     """Has the model behind a name changed? Asks the same items again, uncached.
 
     trueplumb canary --model typesafe:jev-latest --max-cost-usd 1 --gate
