@@ -10,7 +10,7 @@ from trueplumb.phrases import counted, listed, p_value, percent, points
 from trueplumb.report.sections import Document, Heading, Notes, Ruling, Section, lead_and_rest
 from trueplumb.stress.canary.reference import DRAWS
 from trueplumb.stress.findings import CanaryDetails, FlipsDetails
-from trueplumb.stress.sections.document import witness_table
+from trueplumb.stress.sections.tables import witness_table
 from trueplumb.stress.sections.verdicts import span_in_points
 
 _OPEN = "This is not a pass."

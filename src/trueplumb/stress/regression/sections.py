@@ -21,7 +21,7 @@ from trueplumb.stress.findings import ClaimDetails
 from trueplumb.stress.items import grouped
 from trueplumb.stress.probes import AGAIN, MAIN
 from trueplumb.stress.regression.findings import PairDetails, RegressionDetails
-from trueplumb.stress.sections import document, plots, verdicts
+from trueplumb.stress.sections import document, plots, tables, verdicts
 from trueplumb.stress.sections.sentences import CHECKS, Check
 
 _CHECKS = CHECKS | {
@@ -161,8 +161,8 @@ def sections(findings: Sequence[Finding]) -> Document:
     page.append(_table(checks, several=several))
     for check in (check for check in broken if ClaimDetails.of(check).witnesses):
         shown = ClaimDetails.of(check)
-        title = f"Newly broken. {shown.title}: {document.whose(check, several=several)}"
-        page += [Heading(title, minor=True), document.witness_table(shown.witnesses)]
+        title = f"Newly broken. {shown.title}: {tables.whose(check, several=several)}"
+        page += [Heading(title, minor=True), tables.witness_table(shown.witnesses)]
     suites = dict.fromkeys((f.scope["suite"] for f in theirs if "suite" in f.scope), "")
     page += [Heading("The runs, side by side"), *glance]
     page += document.in_full(theirs, suites, None, several=True)
@@ -176,7 +176,7 @@ def sections(findings: Sequence[Finding]) -> Document:
 def _ruling(check: Finding, *, several: bool) -> Ruling:
     (lead, rest), own = lead_and_rest(check), ClaimDetails.of(check)
     title = own.title + (f", {check.scope['model']}" if several else "")
-    return Ruling("FAILS", lead, [*rest, *map(document.example, own.witnesses[:1])], title)
+    return Ruling("FAILS", lead, [*rest, *map(tables.example, own.witnesses[:1])], title)
 
 
 def _table(checks: Sequence[Finding], *, several: bool) -> Table:
@@ -185,7 +185,7 @@ def _table(checks: Sequence[Finding], *, several: bool) -> Table:
         own = ClaimDetails.of(check)
         old, new = own.figures.reference, own.figures.observed
         of = [
-            document.whose(check, several=several),
+            tables.whose(check, several=several),
             own.worst_class and f"class {own.worst_class}",
         ]
         points = ["" if old is None else _points(old), _points(new)]
@@ -205,7 +205,7 @@ def _table(checks: Sequence[Finding], *, several: bool) -> Table:
 
 
 def _runs(own: RegressionDetails) -> Table:
-    return document.table_of(
+    return tables.table_of(
         (
             {
                 "Model": short_name(run.name, 32),
