@@ -84,6 +84,12 @@ def test_a_run_without_the_items_that_broke_does_not_pass(old):
     assert "21 that only the old run has count at their worst" in report["regression"].text
 
 
+def test_a_run_without_a_rare_class_does_not_pass():
+    rare = pd.concat([ITEMS, pd.DataFrame({"text": ["a rare one"], "label": ["other"]})])
+    before, after = (measured(sound, own, suites="decision") for own in (rare, ITEMS))
+    assert 'the class "other"' in stress.compare(before, after)["regression"].unseen[0]
+
+
 def test_a_run_without_a_check_or_with_another_change_does_not_pass(old):
     report = stress.compare(old, measured(sound, suites="decision"))
     assert not report

@@ -69,6 +69,9 @@ def compared(pairing: Pairing) -> tuple[list[Claim], list[Untested]]:
     for key, old in olds.items():
         names = {case.name for case in news[key].cases} if key in news else set()
         gone = [c.name for c in old.cases if c.name not in names or _is_another(pairing, old, c)]
+        if sheet := pairing.new.sheets.get(old.scope.get("question", "")):
+            lost = (c.label for c in old.classes if c.n and c.label not in sheet.classes)
+            gone += [f'the class "{label}"' for label in lost]
         if gone:
             case = gone[0] if key in news or "change" in old.scope else None
             untested.append(Untested(check=old.id, question=old.scope.get("question"), case=case))
