@@ -117,7 +117,7 @@ class Attempts:
             name = os.fsdecode(args[0])
             is_own = "memory" in name or name.startswith(f"file://{self._folder}/")
             if name and not (is_own or name in self._given or self._exists(name)):
-                self.note(f"use the database {name!r}")
+                self.note(f"use the database {name.removeprefix(f'{self._folder}/')!r}")
         elif what := effect_of(event, args):
             self.note(what)
 
@@ -129,8 +129,8 @@ class Attempts:
             return
         if changing or not self._exists(name):
             # A file that the call goes on to make is one of its results.
-            inside, home = self._is_inside(name), self._folder.rpartition("/")[0]
-            shown = os.path.relpath(name, self._folder) if inside else name.replace(home, "~")
+            inside = self._is_inside(name)
+            shown = os.path.relpath(name, self._folder) if inside else name
             self.note(f"use the file {shown!r}", lambda: not (inside and self._exists(name)))
 
     def _variable(self, _: object, name: str) -> None:

@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import functools
 import gc
 import queue  # noqa: F401 - its timeouts wait on other threads, so it must bind the real clock
 import selectors
@@ -9,7 +10,7 @@ import sys
 import threading
 import time as clock  # In a file of pins, `time` is the class.
 from collections.abc import Callable, Iterator
-from datetime import date, datetime
+from datetime import date, datetime, timezone
 from typing import Any
 
 from .streams import Endless
@@ -19,6 +20,8 @@ START = 1_705_289_445.25
 # Exact in binary, so that a duration is the same whenever it is measured.
 _TICK, _UPTIME, _SKEW = 1.375, 4_096.0, 34_666_187.125
 _PATIENT_READS, _LONGEST_SLEEP = 1_000, 1e8
+_OF_NOW = {"current_timestamp": "datetime", "current_date": "date", "current_time": "time"}
+_OF_TIMES = ("date", "time", "datetime", "julianday", "unixepoch", "strftime")
 # These read the clock for their own needs, and so a call of theirs says nothing of the program.
 _KEEPING_TIME: tuple[str, ...] = ("logging", "asyncio", "anyio", "http.cookiejar", "requests.")
 _KEEPING_TIME += ("urllib3", "httpx", "aiohttp", "werkzeug", "itsdangerous", "flask.sessions")
@@ -31,7 +34,7 @@ class Clock:
     """
 
     def __init__(self, slept: Callable[[float], None]) -> None:
-        self._slept, self._stopped = slept, False
+        self._slept, self.stopped = slept, False
         self.reset()
 
     def reset(self, running: int = 0) -> None:
@@ -45,7 +48,7 @@ class Clock:
 
     def stand_ins(self) -> Iterator[tuple[object, str, Any]]:
         """Yield each owner and attribute to `replace`, with what stops that clock."""
-        if self._stopped:
+        if self.stopped:
             return
         now, select = self._reader(clock.time, START), selectors.DefaultSelector.select
 
@@ -76,14 +79,12 @@ class Clock:
         yield datetime, "now", classmethod(lambda kind, tz=None: kind.fromtimestamp(now(), tz))
         yield datetime, "utcnow", classmethod(lambda kind: kind.utcfromtimestamp(now()))
         with contextlib.suppress(ImportError):
-            from .libraries import sqlite
-
-            yield from sqlite.stand_ins(now)
-        yield self, "_stopped", True
+            yield from _of_sqlite(now)
+        yield self, "stopped", True
 
     def _reader(self, real: Callable[[], float], start: float) -> Callable[[], float]:
         def read() -> float:
-            if not self._stopped:
+            if not self.stopped:
                 return real()
             caller = sys._getframe(1).f_globals.get("__name__", "")
             if caller.startswith("trio") and start != START:
@@ -120,3 +121,31 @@ def replace(owner: Any, name: str, stand_in: Any) -> Callable[[], None]:
 def _set_built_in(kind: Any, name: str, value: Any, /) -> None:
     gc.get_referents(vars(kind))[0][name] = value
     ctypes.pythonapi.PyType_Modified(ctypes.py_object(kind))
+
+
+def _of_sqlite(now: Callable[[], float]) -> Iterator[tuple[object, str, Any]]:
+    """Yield what to replace, so that each new connection to SQLite reads this clock."""
+    import sqlite3
+
+    real = sqlite3.connect
+    plain = functools.cache(lambda: real(":memory:", check_same_thread=False))
+
+    def of_time(name: str, *args: Any) -> Any:
+        at = int(name == "strftime")
+        values = [*args] if args[at:] else [*args, "now"]
+        if str(values[at]).lower() == "now":
+            values[at] = f"{datetime.fromtimestamp(now(), timezone.utc):%Y-%m-%d %H:%M:%S.%f}"  # noqa: UP017
+        return (
+            plain().execute(f"select {name}({','.join('?' * len(values))})", values).fetchone()[0]
+        )
+
+    def connect(*args: Any, **kwargs: Any) -> Any:
+        connection = real(*args, **kwargs)
+        for name, own in _OF_NOW.items():
+            connection.create_function(name, 0, functools.partial(of_time, own))
+        for name in _OF_TIMES:
+            function = functools.partial(of_time, name)
+            connection.create_function(name, -1, function, deterministic=True)
+        return connection
+
+    yield from ((owner, "connect", connect) for owner in (sqlite3, sqlite3.dbapi2))

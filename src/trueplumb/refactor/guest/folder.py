@@ -8,6 +8,7 @@ from pathlib import Path
 from .libraries.databases import file_contents
 
 _JOURNALS = ("-journal", "-wal", "-shm")
+_MOST, _LARGEST = 30, 200_000
 
 
 class Folder:
@@ -45,3 +46,20 @@ class Folder:
         for path in sorted(Path(self.path).rglob("*")):
             if not (name := path.relative_to(self.path).as_posix()).endswith(_JOURNALS):
                 yield name, file_contents(path) if path.is_file() else b""
+
+    def saved(self) -> dict[str, bytes | None]:
+        """Return its small files, and its folders as None."""
+        paths = sorted(Path(self.path).rglob("*")) if os.listdir(self.path) else []  # noqa: PTH208
+        small = (own for own in paths[:_MOST] if own.is_dir() or own.lstat().st_size < _LARGEST)
+        self.written()
+        return {str(own): own.read_bytes() if own.is_file() else None for own in small}
+
+    def restore(self, saved: dict[str, bytes | None]) -> None:
+        """Put back what was saved, as given."""
+        for name, content in saved.items():
+            if content is None:
+                Path(name).mkdir(exist_ok=True)
+            else:
+                Path(name).write_bytes(content)
+        if saved:
+            self.written()

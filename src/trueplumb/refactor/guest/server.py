@@ -87,6 +87,8 @@ class _Runner:
         self._statements, self._forks = Statements(see.fields), forks
         self._at_import: set[int] = set()
         self._dated: set[str] = set()
+        # The files that each version's import makes, which its probes start with.
+        self._left: dict[str, dict[str, bytes | None]] = {}
 
     def answer(self, job: dict[str, Any]) -> dict[str, Any]:
         self._see.sweep()
@@ -178,6 +180,7 @@ class _Runner:
         with needs.linked(version.root, self._linked):
             version.load(job.get("module"))
         version.dated = self._see.clock.dated
+        self._left[version.root] = self._see.folder.saved()
 
     def _rewind(self, job: dict[str, Any], seed: int) -> None:
         self._see.reset(job.get("laid_open", ()))
@@ -250,6 +253,7 @@ class _Runner:
         names = {**NAMES, "load": import_module, "m": import_module(job["module"]), "see": see}
         see.root = version.root
         self._rewind(job, job["seed"])
+        see.folder.restore(self._left[version.root])
         self._statements.taken("")
         texts = (own for step in code for own in step.co_consts if isinstance(own, str))
         given = None if job.get("variables") is None else [*texts, *job["variables"]]

@@ -94,6 +94,10 @@ class Watch(contextlib.ExitStack):
             warnings.simplefilter("ignore", category)
         self.callback(logging.root.setLevel, logging.root.level)
         logging.root.setLevel(logging.INFO)
+        # A test that is running has its own clock, and its own home.
+        if not self.clock.stopped:
+            self.callback(os.environ.update, HOME=os.getenv("HOME", ""))
+            os.environ["HOME"] = self.folder.path
         for owner, name, stand_in in (
             *self.clock.stand_ins(),
             *((sys, name, stream) for name, stream in vars(self.streams).items()),
@@ -164,6 +168,8 @@ class Watch(contextlib.ExitStack):
     def into(self, result: str, function: Any, /, *args: Any, **kwargs: Any) -> Seen:
         """Call a function, and give its result a name."""
         self._last, self._into, self._callee = lambda: function(*args, **kwargs), result, function
+        if not self._calls:
+            self.adopt()
         for name, value in (*enumerate(args, 1), *kwargs.items()):
             self._given.append(value)
             self._described(value, f"argument {name} of call {self._calls + 1}")

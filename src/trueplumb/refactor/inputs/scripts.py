@@ -197,7 +197,9 @@ class Scripts:
                 yield self.calls.call(f"see(m.{name}, ", name, members[name]["parameters"])
         yield from (OneOf([f"see(getattr, m, {name!r})"]) for name in state.public)
         value = Either([Text(styles=[numeral]), Text(["1", "0", "true", "false"])])
-        yield from (Fixed(f"see.setenv({name!r}, {{}})", [value]) for name in state.variables)
+        names = sorted({*state.variables, *self._world.variables})
+        settings = [Fixed(f"see.setenv({name!r}, {{}})", [value]) for name in names]
+        yield from [Either(settings)] * min(len(settings), 2)
         if state.clock:
             yield _UNTIL
             yield from (Fixed(f"see.wait({u}={{}})", [Int()]) for u in ("seconds", "hours", "days"))

@@ -37,6 +37,8 @@ def plain(call: ast.Call) -> str | None:
         return f"$ {ast.unparse(args[0])} {_words(args[1:])}".rstrip()
     if how == "argparse.arguments":
         return f"# The command line is: {_words(args) or 'empty'}"
+    if how == "process.client":
+        return f"{_value(args[1])} = {ast.unparse(args[2])}"
     if how == "chance.count":
         ((word, value),) = ((own.arg, ast.unparse(own.value)) for own in call.keywords)
         return (
@@ -82,7 +84,7 @@ def _request(args: Sequence[ast.expr], keywords: Sequence[ast.keyword]) -> str:
 
 
 def _words(args: Sequence[ast.expr]) -> str:
-    words = ((_value(own), ast.unparse(own)) for own in args)
+    words = ((_value(own), ast.unparse(own)) for own in map(_unwrapped, args))
     return " ".join(
         f"<{source}>"
         if value == source
@@ -91,6 +93,10 @@ def _words(args: Sequence[ast.expr]) -> str:
         else shlex.quote(str(value))
         for value, source in words
     )
+
+
+def _unwrapped(node: ast.expr) -> ast.expr:
+    return node.args[0] if isinstance(node, ast.Call) and ast.unparse(node.func) == "Path" else node
 
 
 def _value(node: ast.expr) -> Any:

@@ -5,7 +5,6 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from trueplumb.refactor.guest.effects import SENDING
 from trueplumb.refactor.guest.hooks import EQUAL, SPAN
 from trueplumb.refactor.inputs.cases import is_case
 from trueplumb.refactor.inputs.literals import read_probe
@@ -129,7 +128,9 @@ class Fuzzer:
             skip="misfit",
             stop=False,
             seconds=3 * pace,
-            variables=self.subject.state.variables if self._candidate else None,
+            variables=[*self.subject.state.variables, *self.subject.world.variables]
+            if self._candidate
+            else None,
         )
         if not is_case(values[0].steps):
             rate = len(results) / (time.monotonic() - started)
@@ -215,9 +216,8 @@ class Fuzzer:
         attempts = result.get("blocked", []) if is_fit(result) else []
         for attempt in [*result.get("blocked_at_import", ()), *attempts] if self._candidate else ():
             marks = self.sides[attempt["side"]].marks
-            # A test's call has no replies, but the probes that are drawn do.
-            is_answered = attempt["what"] == SENDING and "http" in self.subject.world.asks
-            if not (self.blocked or is_answered) and marks.bears_on(attempt, self.aimed):
+            is_met = self.subject.world.meets(attempt["what"])
+            if not (self.blocked or is_met) and marks.bears_on(attempt, self.aimed):
                 self.blocked = attempt["what"]
         self.unfinished += result.get("side") == 0 or result["mood"] == "spent"
         of_tests = is_case(value.steps)

@@ -3,13 +3,15 @@
 import ast
 import re
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 
 from trueplumb.refactor.guest.effects import SENDING
 from trueplumb.refactor.inputs.scripts import Scripts
 from trueplumb.refactor.inputs.values import Draw, Kind, Pool
 from trueplumb.refactor.inputs.world.facts import World
-from trueplumb.refactor.inputs.world.surroundings import code_of, neighbours_of
+from trueplumb.refactor.inputs.world.surroundings import client_at, code_of, neighbours_of
 from trueplumb.refactor.sandbox.lab import Harness, Result, Steps
+from trueplumb.refactor.sandbox.local import Job
 from trueplumb.refactor.search.sites import Sites, told
 from trueplumb.refactor.source.program import Program
 from trueplumb.refactor.source.survey import Target
@@ -23,7 +25,9 @@ _ASKING = {
 }
 # These end a program, so they are only raised where the code is written for them.
 _ENDINGS = {"BaseException": "KeyboardInterrupt"}
-_TRIED, _DEEPEST, _SECONDS = 24, 4, 0.4
+_ATTEMPTS = {"http": SENDING, "process": "run [", "input": "read its standard input"}
+_OF_CLIENTS = ("connect to", "open a socket")
+_HEARD, _TRIED, _DEEPEST, _SECONDS = 12, 20, 4, 0.4
 
 
 class Scout:
@@ -41,31 +45,59 @@ class Scout:
 
     def explore(self, scripts: Callable[[], Scripts], pool: Pool) -> None:
         """Follow each call to what it returns. A call that never runs is tried through others."""
-        world, draw, done = self.world, Draw(0, pool), set[str]()
+        draw, done = Draw(0, pool), set[str]()
         draw.size, draw.most = 0.5, 1_000
+        if not (self._listen(scripts, draw) or self.world.site) and self._enter(is_stuck=True):
+            self._listen(scripts, draw)
         for _ in range(_DEEPEST):
-            made, asks = scripts(), {*world.asks}
-            leads = {key: own for key, own in made.calls.leads.items() if key not in done}
-            count, ran = max(_TRIED // max(len(leads), 1), 4), False
-            kinds = {key: made.staged(lead) for key, (lead, _) in leads.items()}
-            keys = [key for _ in range(count) for key in leads]
-            probes = [
-                [*_drawn(kinds[key], draw), f"see.outline.results({leads[key][1]!r}, m)"]
-                for key in keys
-            ]
-            probes += [draw.probe(made.kinds).steps for _ in range(8 * (not done))]
-            for key, result in zip([*keys, *[""] * 8], self._run(probes), strict=False):
-                self._hear(result)
-                ran |= result["mood"] == "ran"
-                if key and result["mood"] == "ran":
-                    world.results[key] = {**result["seen"][-1], **world.results.get(key, {})}
-            if not (done or ran or world.site) and self._enter(is_stuck=True):
-                return self.explore(scripts, pool)
-            if asks == world.asks:
-                if not any(world.results.get(key) for key in leads):
-                    break
-                done |= leads.keys()
-        return self._override(scripts, draw)
+            if not self._follow(scripts(), draw, done):
+                break
+
+    def _listen(self, scripts: Callable[[], Scripts], draw: Draw) -> bool:
+        """Meet what the probes ask for in vain, and say whether any of them then runs."""
+        world, site = self.world, self.world.site
+        for _ in range(3):
+            kinds, before = (
+                scripts().kinds,
+                (len(world.asks), len(world.clients), len(world.overrides)),
+            )
+            probes = [draw.probe(kinds).steps for _ in range(_HEARD)]
+            results = self._run(probes, twice=True)
+            steps = [step for own in results for step in own.get("seen", ())]
+            attempts = [attempt for own in results for attempt in own.get("blocked", ())]
+            for attempt in attempts:
+                self._meet(attempt["what"], attempt["sites"])
+            world.written |= {name for step in steps for name in _filled(step.get("writes", ""))}
+            is_served = any(step.get("answers", "")[:1] == "2" for step in steps)
+            if site and (attempts or not is_served):
+                world.overrides = self._sites.dependencies(site)
+            if before == (len(world.asks), len(world.clients), len(world.overrides)):
+                break
+        return any(own["mood"] == "ran" for own in results)
+
+    def _meet(self, what: str, sites: list[tuple[str, int]]) -> None:
+        world, variable = self.world, what.partition("environment variable ")[2]
+        world.asks |= {ask for ask, start in _ATTEMPTS.items() if what.startswith(start)}
+        for file, line in sites[:1]:
+            if variable and variable in self._programs[0].source(file):
+                world.variables.add(variable)
+            elif what.startswith(_OF_CLIENTS) and (name := client_at(self._programs, file, line)):
+                world.clients[name] = self._programs[0].module(file)
+                vars(world).pop("reads", None)
+
+    def _follow(self, made: Scripts, draw: Draw, done: set[str]) -> bool:
+        """Outline the result of each call that is not yet `done`. Say whether any is of use."""
+        leads = {key: own for key, own in made.calls.leads.items() if key not in done}
+        keys = [key for _ in range(max(_TRIED // max(len(leads), 1), 4)) for key in leads]
+        done |= leads.keys()
+        outline = "see.outline.results({!r}, m)"
+        probes = [
+            [*_drawn(made.staged(leads[k][0]), draw), outline.format(leads[k][1])] for k in keys
+        ]
+        for key, result in zip(keys, self._run(probes), strict=False):
+            if result["mood"] == "ran":
+                self.world.results[key] = {**result["seen"][-1], **self.world.results.get(key, {})}
+        return any(self.world.results.get(key) for key in leads)
 
     def _read(self, entries: list[tuple[str, str, None]]) -> World:
         target = self._target
@@ -96,39 +128,26 @@ class Scout:
                 self.world.asks.add("input")
         return site is not None
 
-    def _hear(self, result: Result) -> None:
-        tried = " ".join(str(step.get("tries")) for step in result.get("seen", ()))
-        self.world.asks |= {
-            w for w, text in (("http", SENDING), ("process", "run [")) if text in tried
-        }
-
-    def _override(self, scripts: Callable[[], Scripts], draw: Draw) -> None:
-        """Give a route its dependencies, if it never succeeds with those that it has."""
-        if not (site := self.world.site) or not (needs := self._sites.dependencies(site)):
-            return
-        probes, original = (
-            [_drawn(scripts().kinds[0], draw) for _ in range(12)],
-            self._harness.original,
-        )
-        more = {"seen": True, "stop": False, "variables": [], "seconds": _SECONDS}
-        results = self._harness.run([original, original], probes, **more)
-        answers = [step.get("answers", "") for own in results for step in own.get("seen", ())]
-        if any("blocked" in own for own in results) or not any(a[:1] == "2" for a in answers):
-            self.world.overrides = needs
-
-    def _run(self, probes: list[Steps]) -> list[Result]:
-        """One probe that ends the fork must not hide the rest."""
-        results = list[Result]()
+    def _run(self, probes: list[Steps], *, twice: bool = False) -> list[Result]:
+        """Run the original, beside itself if its attempts are wanted. A fork may end early."""
+        results, versions = list[Result](), [self._harness.original] * (1 + twice)
+        more: Job = {"seen": True, "stop": False, "variables": [], "seconds": _SECONDS}
         for _ in range(3):
             if (rest := probes[len(results) :]) and (not results or results[-1]["mood"] == "ended"):
-                results += self._harness.run(
-                    [self._harness.original], rest, seen=True, seconds=_SECONDS
-                )
+                results += self._harness.run(versions, rest, **more)
         return results
 
 
 def _drawn(kind: Kind, draw: Draw) -> Steps:
     return draw.probe([kind]).steps
+
+
+def _filled(writes: str) -> Iterator[str]:
+    """Yield each file that a step left something in. A database must have a row."""
+    with suppress(SyntaxError, ValueError):
+        for name, content in ast.literal_eval(writes).items():
+            if content and (b" with []" not in content or b" with [(" in content):
+                yield name
 
 
 def _handled(world: World) -> Iterator[str]:

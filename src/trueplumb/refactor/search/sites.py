@@ -11,7 +11,7 @@ from trueplumb.refactor.inputs.world.surroundings import Piece, edited_names, fi
 from trueplumb.refactor.sandbox.lab import Harness, Version, is_fit
 from trueplumb.refactor.source.program import Program
 from trueplumb.refactor.source.survey import Target
-from trueplumb.refactor.source.syntax import Function, definitions, names_in
+from trueplumb.refactor.source.syntax import Definition, Function, definitions, names_in
 
 _FRAMEWORKS = r"^\s*(from|import) (flask|fastapi|starlette|click|rich_click|typer)\b"
 _MAKERS = {"Flask": "flask", "FastAPI": "starlette", "Starlette": "starlette"}
@@ -31,6 +31,8 @@ class Sites:
         self._target, self._programs, self._harness = target, programs, harness
         self._program, self._name = programs[0], f"{target.module}:{target.name}"
         self._node = pieces[0].node if pieces else target.node
+        self._shared = {"session"} | {n for own in pieces[1:] for n in _names_of(own.node)}
+        self._shared -= names_in(*getattr(self._node, "decorator_list", ()))
         self._imported = {name for piece in pieces for name in piece.imported()}
         self._text = " ".join(ast.unparse(piece.node) for piece in pieces[:20])
 
@@ -62,6 +64,7 @@ class Sites:
                 is_own = (bool(own) and self._is_handed_over(own)) or (declares and bool(near))
                 entries = self._unedited(own or near) or own or ([] if in_context else near)
                 others = self._unedited([e for e in about["entries"] if e not in entries])
+                others = [own for own in others if self._is_related(own)]
                 chosen = entries[:_MOST_ENTRIES], others[:_MOST_OTHERS]
                 settings = about["settings"] if is_factory else {}
                 return Site(library, root, *chosen, is_own or is_factory, step, settings)
@@ -145,6 +148,14 @@ class Sites:
         file = next(self._files[module] for module, own in modules.items() if own == start)
         return re.search(rf"\b{name}\b", self._programs[-1].source(file)) is not None
 
+    def _is_related(self, entry: Outline) -> bool:
+        """Say whether an entry may leave something for the target, by a helper that they share."""
+        for file, name, _ in self.located([entry["function"]]):
+            nodes = (own for own in definitions(self._program.tree(file)) if own.name == name)
+            words = {word for node in nodes for word in names_in(*node.body)}
+            return bool(words & self._shared) and entry["key"] != ""
+        return False
+
     def _unedited(self, entries: Sequence[Outline]) -> list[Outline]:
         """Leave out the entries whose own drift would be taken for the target's."""
         names = (entry["function"] for entry in entries)
@@ -169,6 +180,10 @@ class Sites:
     def _files(self) -> dict[str, str]:
         program = self._program
         return {program.module(file): file for file in program.files if program.is_code(file)}
+
+
+def _names_of(node: ast.stmt) -> set[str]:
+    return {node.name} if isinstance(node, Definition) else names_in(*getattr(node, "targets", ()))
 
 
 def told(harness: Harness, version: Version, step: str) -> dict[str, Any] | None:

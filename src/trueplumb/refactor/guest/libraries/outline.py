@@ -17,7 +17,7 @@ _ROOTS = {
     ("typer", "Typer"): ("click", 0),
     ("click", "Command"): ("click", 0),
 }
-_MOST_ENTRIES, _MOST_OTHERS, _MOST_PARTS = 30, 8, 8
+_MOST_ENTRIES, _MOST_OTHERS, _MOST_PARTS = 30, 16, 8
 
 
 class OutlineSteps:
@@ -75,7 +75,10 @@ class OutlineSteps:
             (near if is_near else others).append(entry | {"near": bool(is_near)})
         near.sort(key=lambda entry: [*wanted, entry["function"]].index(entry["function"]))
         others = [own for own in others if near and _is_programs(own["function"], near[0])]
-        others.sort(key=lambda entry: "POST" not in entry.get("methods", ()))
+        group = near[0]["key"].rpartition(" ")[0] if near else ""
+        others.sort(
+            key=lambda e: (not e["key"].startswith(group), "POST" not in e.get("methods", ()))
+        )
         entries = [*near[:_MOST_ENTRIES], *others[:_MOST_OTHERS]]
         for entry in entries:
             with contextlib.suppress(Exception):

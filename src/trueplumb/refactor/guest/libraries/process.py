@@ -1,4 +1,4 @@
-"""Give a call its standard input, and answer in place of the commands that it runs."""
+"""Give a call its standard input and its clients, and answer the commands that it runs."""
 
 import contextlib
 import errno
@@ -27,6 +27,14 @@ class ProcessSteps:
         """Have this on the standard input."""
         stream = io.TextIOWrapper(io.BytesIO(text.encode(errors="replace")), "utf-8")
         self._see.replace(self._see.streams, "stdin", stream)
+        return {}
+
+    def client(self, module: Any, name: str, fake: Any) -> Seen:
+        """Put a fake in the place of a global, in each of the package's modules that holds it."""
+        real, top = getattr(module, name), module.__name__.partition(".")[0]
+        for own in [own for key, own in sys.modules.items() if key.partition(".")[0] == top]:
+            for alias in [key for key, value in vars(own).items() if value is real]:
+                self._see.replace(own, alias, fake)
         return {}
 
     def answer(self, *outcomes: Any) -> Seen:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from trueplumb.refactor.guest.effects import SENDING
 from trueplumb.refactor.inputs.world.reads import Reads
 
 # As `guest.libraries.outline` gives it.
@@ -33,9 +34,11 @@ class World:
     """`code` has the definitions that may run in each version, the nearest first.
 
     `results` outline what each call returns, and `errors` name the exceptions that the code
-    handles. It `asks` for some of "http", "process", "input" and "arguments". `overrides` are the
-    dependencies of a route that the sandbox cannot meet, by their parameters. `neighbours` counts
-    what each method shares with the target.
+    handles. It `asks` for some of "http", "process", "input" and "arguments", reads `variables`,
+    and has `written` some files. `neighbours` counts what each method shares with the target.
+
+    What needs a server is faked: the `overrides` of a route's dependencies, by their parameters,
+    and the global `clients`, with their modules.
     """
 
     code: Sequence[Sequence[ast.stmt]] = ()
@@ -45,6 +48,21 @@ class World:
     site: Site | None = None
     neighbours: dict[str, int] = field(default_factory=dict)
     overrides: dict[str, str] = field(default_factory=dict)
+
+    clients: dict[str, str] = field(default_factory=dict)
+    variables: set[str] = field(default_factory=set)
+    written: set[str] = field(default_factory=set)
+
+    def meets(self, attempt: str) -> bool:
+        """Say whether some probes give the code what another asked for in vain."""
+        if attempt == SENDING:
+            return "http" in self.asks
+        return attempt.startswith("use the") and attempt.partition("'")[2][:-1] in self.written
+
+    @cached_property
+    def own(self) -> "World":
+        """That of the target's own text alone."""
+        return World([version[:1] for version in self.code])
 
     @cached_property
     def nodes(self) -> list[ast.AST]:
@@ -71,4 +89,4 @@ class World:
     @cached_property
     def reads(self) -> Reads:
         """What it reads of requests and replies."""
-        return Reads(self.code)
+        return Reads(self.code, [*self.clients])

@@ -30,17 +30,20 @@ _DEEPEST = 6
 class Reads:
     """Each source, such as "query" or "reply", is taken for one value wherever it is read.
 
-    `repeated` are the keys that are read as lists.
+    So is each of the global `clients`. `repeated` are the keys that are read as lists.
     """
 
-    def __init__(self, code: Sequence[Sequence[ast.stmt]]) -> None:
+    def __init__(self, code: Sequence[Sequence[ast.stmt]], clients: Sequence[str]) -> None:
         self.repeated: set[str] = set()
         self._functions = {own.name: own for own in code[0][::-1] if isinstance(own, Function)}
-        stubs = "".join(f"def _read_{source}(value): return value\n" for source in _SOURCES)
+        stubs = "".join(f"def _read_{own}({own}): return {own}\n" for own in (*_SOURCES, *clients))
         programs = []
         for version in code:
             rewriter = _Rewriter(version, self.repeated)
             body = [rewriter.visit(copy.deepcopy(node)) for node in version]
+            for node in [n for top in body for n in ast.walk(top) if isinstance(n, Function)]:
+                if not any(isinstance(own, ast.Global) for own in ast.walk(node)):
+                    node.body[:0] = [ast.Assign([ast.Name(n)], _read(n)) for n in clients]
             text = stubs + ast.unparse(ast.fix_missing_locations(ast.Module(body, [])))
             programs.append(Program({"reads.py": text.encode()}, ["."]))
         self._uses = Uses(programs, "reads.py")

@@ -1,12 +1,13 @@
 """What a server, a command or the standard input gives to the code."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 from http import HTTPStatus
 
 from trueplumb.refactor.inputs import texts
 from trueplumb.refactor.inputs.compounds import Either, Fixed, OneOf, Slot, Slots
-from trueplumb.refactor.inputs.guesser import Guesser
+from trueplumb.refactor.inputs.guesser import Guesser, UnbuildableError
 from trueplumb.refactor.inputs.values import Draw, Kind
 from trueplumb.refactor.inputs.world.chains import Mapped, Some
 from trueplumb.refactor.inputs.world.facts import World
@@ -23,6 +24,10 @@ _PAGES = "'<https://example.com/next>; rel=\"next\"'"
 
 def scene_of(world: World, guesser: Guesser) -> Iterator[Kind]:
     """Yield the steps that say what will come back."""
+    for name, module in world.clients.items():
+        with suppress(UnbuildableError):
+            fake = guesser.kind({"is": "object", "guessed": True}, world.reads.of(name))
+            yield Fixed(f"see.process.client(load({module!r}), {name!r}, {{}})", [fake])
     if "http" in world.asks:
         yield Fixed("see.http.answer({})", [Some(_reply(world, guesser))])
     if "process" in world.asks:
@@ -32,7 +37,7 @@ def scene_of(world: World, guesser: Guesser) -> Iterator[Kind]:
         lines = texts.Text((), [partial(texts.joined, "\n", [line])])
         typed = Mapped(lines, lambda own: f"{own[:-1]}\\n{own[-1]}")
         kinds: list[Kind] = [typed] * 6 + [OneOf(["''", "'y\\n'"])]
-        if world.words & _OF_PARSING:
+        if world.reads.of("reply").parts:
             kinds += [Fixed("load('json').dumps({})", [_body(world, guesser)])] * 12
         yield Fixed("see.process.typed({})", [Either(kinds)])
 

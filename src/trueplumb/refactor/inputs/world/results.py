@@ -110,7 +110,7 @@ class Calls:
             [] if calls and calls <= awaited and not world.words & _OF_ASYNC else ["a_function"] * 4
         )
         names += ["an_async_function"] * 4 * (awaits or bool(world.words & _OF_ASYNC))
-        if any(isinstance(own, ast.Yield | ast.YieldFrom) for own in world.nodes):
+        if any(isinstance(own, ast.Yield | ast.YieldFrom) for own in world.own.nodes):
             names += ["a_generator_function", *["an_async_generator_function"] * awaits] * 2
         kinds = {
             name: Fixed(f"see.returned.{name}({{}})", [outcomes], "function") for name in names

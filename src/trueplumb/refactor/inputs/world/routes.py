@@ -66,8 +66,8 @@ class Routes:
         paths = ["/", "/a/b", *(own for own in texts if re.fullmatch(r"/[\w/.-]+", own))]
         path = OneOf([*map(repr, [*paths, *(f"{own}/x" for own in paths[2:])])])
         methods = ["GET", "GET", "GET", "POST", *(own for own in texts if own in _METHODS)]
-        if is_asgi and {"http", "websocket", "lifespan"} & {*texts}:
-            methods += ["WEBSOCKET", *["LIFESPAN"] * ("type" in texts)]
+        if is_asgi and {"http", "websocket", "lifespan"} & {*self._world.own.texts}:
+            methods += ["WEBSOCKET", "LIFESPAN"]
         entry = {**_ANY, "header": {name: {} for name in _header_names(self._world)}}
         head = f"see.web.request({app!r}, "
         return Either([self._request(head, method, [path], entry) for method in methods])
@@ -168,6 +168,6 @@ def any_app(world: World) -> Kind | None:
 
 
 def _header_names(world: World) -> list[str]:
-    texts = (re.sub("^HTTP_(.*)", lambda m: m[1].replace("_", "-"), own) for own in world.texts)
+    texts = (re.sub("^HTTP_(.*)", lambda m: m[1].replace("_", "-"), own) for own in world.own.texts)
     names = (own.lower() for own in texts if _HEADER.fullmatch(own.lower()))
     return [name for name in dict.fromkeys(names) if name not in _OF_BODIES][:12]

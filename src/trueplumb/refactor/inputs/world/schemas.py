@@ -51,7 +51,7 @@ def of_schema(schema: Outline, use: Use, guesser: Guesser) -> Kind:
         is_id = any(name == "id" or name.endswith("_id") for name in use.names)
         return Either([kind, OneOf("112")]) if is_id else kind
     if form == "path":
-        return Either([guesser.kind({"is": "path"}, use)] * 3 + [OneOf(["'new.db'", "'-'"])])
+        return Either([guesser.kind({"is": "path"}, use)] * 3 + [OneOf(["'new.db'"])])
     text = guesser.kind({"is": "str"}, use)
     if "minLength" in schema or "maxLength" in schema:
         lengths = [schema[name] for name in ("minLength", "maxLength") if name in schema]

@@ -4,7 +4,7 @@ import ast
 import contextlib
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from trueplumb.errors import InputError
@@ -77,6 +77,29 @@ def edited_names(original: Program, candidate: Program) -> set[str]:
             for program in (original, candidate):
                 texts.update((own.name, ast.dump(own)) for own in definitions(program.tree(file)))
     return {name for (name, _), count in texts.items() if count % 2}
+
+
+def client_at(programs: Sequence[Program], file: str, line: int) -> str | None:
+    """Return the global whose method a line calls, if both versions make it alike."""
+    text = "".join(programs[0].source(file).split("\n")[line - 1 : line])
+    for name in re.findall(r"(?<![\w.])(\w+)\.\w+", text):
+        makers = []
+        for tree in (program.tree(file) for program in programs):
+            tops = (own for own in tree.body if not isinstance(own, Definition | ast.Import))
+            makers.append([ast.dump(own) for own in tops if name in _bound_by(own)])
+        is_module = any(
+            f"/{own}".endswith((f"/{name}.py", f"/{name}/__init__.py")) for own in programs[0].files
+        )
+        if makers[0] and makers[0] == makers[-1] and not is_module and name[0].islower():
+            return str(name)
+    return None
+
+
+def _bound_by(node: ast.stmt) -> set[str]:
+    if isinstance(node, ast.ImportFrom):
+        return {own.asname or own.name for own in node.names}
+    names = (own for own in ast.walk(node) if isinstance(own, ast.Name))
+    return {own.id for own in names if isinstance(own.ctx, ast.Store)}
 
 
 def neighbours_of(module: Module, name: str, method: str | None) -> dict[str, int]:
