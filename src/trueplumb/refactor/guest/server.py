@@ -30,6 +30,8 @@ from .watch import Watch
 _LONGEST_IMPORT = 60
 # The processor seconds up to which an import is no slower than a fork.
 _QUICK_IMPORT = 0.01
+# So few probes are no slower in a fork each.
+_FEW = 4
 # What a job may hold that bears on the import itself.
 _AT_IMPORT = ("moment", "overlay")
 
@@ -191,6 +193,8 @@ class _Runner:
 
     def _each_afresh(self, job: Job) -> Job:
         """Run each probe in a fork of its own, which is quicker than a large program's import."""
+        if job.get("seen") and job["probes"][_FEW:] and (reply := self._in_any_order(job)):
+            return reply
         results, deadline = list[Job](), monotonic() + job.get("seconds", 3_600)
         for at in range(len(job["probes"])):
             one = {name: job[name][at : at + 1] for name in ("probes", "expected") if name in job}
@@ -201,6 +205,18 @@ class _Runner:
             if "ends" in reply or is_last(results[-1], job, deadline):
                 break
         return reply | {"results": results}
+
+    def _in_any_order(self, job: Job) -> Job | None:
+        """Probes that do the same backwards leave nothing behind, and so can share a fork."""
+        if job.get("reseed") or "expected" in job or job["versions"][1:]:
+            return None
+        forth = self._ran(job | {"fresh": False})
+        self._see.sweep()
+        probes = job["probes"][: len(forth["results"])][::-1]
+        back = self._ran(job | {"fresh": False, "probes": probes, "seconds": 3_600})
+        self._see.sweep()
+        seen, again = ([result["seen"] for result in own["results"]] for own in (forth, back))
+        return forth if seen == again[::-1] and "ends" not in forth else None
 
     def _ran(self, job: Job) -> Job:
         return self._forks.run(self._run(job), 5 * job["limit"] + _LONGEST_IMPORT / 4, warming=True)

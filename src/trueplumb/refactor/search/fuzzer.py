@@ -71,7 +71,7 @@ class Fuzzer:
 
         A busy machine does little in that time, so the first probes count only what they used.
         """
-        deadline, count, used = time.monotonic() + seconds, 0, 0.0
+        deadline, counts, used = time.monotonic() + seconds, Counter[bool](), 0.0
         while values := self._next_cases() or self._next() or self._next_cases(any_way=True):
             started, batch = time.monotonic(), self._run(values)
             if of_tests := is_case(values[0].steps):
@@ -79,20 +79,18 @@ class Fuzzer:
             elif len(self.waiting) < 500:
                 self.waiting[:0] = values[len(batch) :]
             self._spent[of_tests] += (took := time.monotonic() - started)
-            yield batch
+            # Few of the tests' calls can be pins, and those are among the `kept`.
+            yield batch if self._candidate or not of_tests else []
             started = time.monotonic()
             for value, result in batch if self._candidate else ():
                 if "dated" in result and is_fit(result):
                     yield from self._at_every_moment(value, result)
             deadline += time.monotonic() - started
-            count += 0 if of_tests else len(batch)
+            counts[of_tests] += len(batch)
             used += took / 2 if of_tests else sum(result["seconds"] for _, result in batch)
-            is_done = self._owed <= 0 and (
-                count >= _FEWEST or (used > seconds and self._spent[False])
-            )
-            if time.monotonic() > deadline and (
-                is_done or (self._owed <= 0 and not self.subject.scripts)
-            ):
+            is_owed = self._owed > 0 or (self.subject.scripts and not self._spent[False])
+            is_enough = counts[self._needs_tests()] >= _FEWEST or used > seconds
+            if time.monotonic() > deadline and is_enough and not is_owed:
                 return
 
     def _at_every_moment(self, value: Value, result: Result) -> Iterator[Batch]:
@@ -158,17 +156,24 @@ class Fuzzer:
 
     def _next(self) -> list[Value]:
         due, self.waiting = self.waiting[: self._size], self.waiting[self._size :]
+        if self.subject.recorded:
+            self._cases[:0] = (v for v in due if is_case(v.steps) and str(v) not in self._written)
+            due = [value for value in due if not is_case(value.steps)]
         if (most := self.draw.most) <= 1e15:
             due = [v for v in due if v in self.subject.recorded or largest_number(v) <= most]
         self._written.update(map(str, due))
         return due + self.drawn(self._size - len(due))
 
+    def _needs_tests(self) -> bool:
+        """Say whether only the tests' calls reach some place, by choice one that changed."""
+        beyond = self.reached.keys() - self._reached_plainly
+        return bool(beyond & self.aimed if self.aimed else beyond)
+
     def _next_cases(self, *, any_way: bool = False) -> list[Value]:
         """Return some of the tests' calls, or variations of them, if it is their turn."""
-        is_needed = not self.aimed & self.reached.keys() <= self._reached_plainly
-        share = _IF_NEEDED if is_needed or not self.kept else _FOR_TESTS
+        share = _IF_NEEDED if (is_needed := self._needs_tests()) else _FOR_TESTS
         is_due = any_way or self._spent[True] < share * sum(self._spent.values())
-        if self._owed <= 0 and not (is_due and self._candidate):
+        if self._owed <= 0 and not (is_due and (self._candidate or is_needed)):
             return []
         count = self._owed if self._owed > 0 else _CASES_AT_ONCE // 2
         values, self._cases = self._cases[:count], self._cases[count:]
@@ -186,18 +191,23 @@ class Fuzzer:
 
         Each outcome has an equal part besides, however rare it is.
         """
+        kept = (
+            [entry for entry in self.kept if not is_case(entry.value.steps)]
+            if self._varied
+            else self.kept
+        )
         rare = {place for place, visits in self.reached.items() if visits <= 2}
-        aimed = [entry for entry in self.kept if entry.reached & self.aimed]
+        aimed = [entry for entry in kept if entry.reached & self.aimed]
         outcomes = defaultdict[int, list[Entry]](list)
-        for entry in self.kept:
+        for entry in kept:
             outcomes[entry.outcome].append(entry)
-        share = len(self.kept) // max(len(outcomes), 1)
+        share = len(kept) // max(len(outcomes), 1)
         return [
             *(self.draw.pick(own) for own in outcomes.values() for _ in range(share)),
-            *self.kept,
+            *kept,
             *aimed,
-            *[entry for entry in self.kept if entry.reached & rare] * 4,
-            *self.kept[-10:],
+            *[entry for entry in kept if entry.reached & rare] * 4,
+            *kept[-10:],
         ]
 
     def _changed(self, entry: Entry) -> Value:
@@ -232,5 +242,8 @@ class Fuzzer:
             self._reached_plainly |= set() if of_tests else reached
             if of_tests:
                 self._varied.append(entry)
+                is_pin = not self._candidate and value not in self.subject.recorded
+                if is_pin and sum(is_case(own.value.steps) for own in self.kept) < _CASES_AT_ONCE:
+                    self.kept.append(entry)
             elif result["seconds"] < _SLOW or len(self.kept) < 20:
                 self.kept.append(entry)
