@@ -177,6 +177,9 @@ class Harness:
             job["seconds"] = job.get("seconds", 3_600) - (time.monotonic() - started)
             if results and job["seconds"] < 0:
                 break
+            if of_tests and setting == WARNING:
+                results += [{"mood": "left"}] * len(job["probes"])
+                continue
             run = partial(self.lab.suites.run, self.original) if of_tests else self._in_a_fork
             results += (own := run(versions, setting, job))
             is_stopped = own[-1].get("differs") and job.get("stop", True)

@@ -134,7 +134,8 @@ class LocalSandbox:
             [*self._wrapper(*mounts), self._executable, "-s", "-B", "-c", BOOT, str(GUEST)],
             cwd=scratch,
             env={
-                "HOME": scratch,
+                "HOME": f"{scratch}/work",
+                "MPLCONFIGDIR": scratch,
                 "TMPDIR": scratch,
                 "HYPOTHESIS_STORAGE_DIRECTORY": f"{scratch}/.hypothesis",
                 **environment,

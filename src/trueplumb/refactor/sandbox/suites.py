@@ -19,7 +19,8 @@ if TYPE_CHECKING:
 SETTINGS = 3
 # What a job holds that may bear on a call, beside its version, setting and seed.
 _BEARING = ("steps", "limit", "omitted", "told", "laid_open", "running", "moment", "variables")
-_NOT_CALLED = {"run": [[{"ends": "before the call"}], "unusable", [], []], "seconds": 0.0}
+_UNTIMED = {"seconds": 0.0, "whole": 0.02}
+_NOT_CALLED = {"run": [[{"ends": "before the call"}], "unusable", [], []], **_UNTIMED}
 
 
 class Suites:
@@ -130,7 +131,7 @@ class Suites:
         result = made.of(at, ours, theirs, marks)
         result |= {"dated": True} if any(call.get("dated") for call in calls) else {}
         made.cover(result, ours, marks, lambda: {*features}, lambda: operands)
-        return result | {"seconds": sum(call["seconds"] for call in calls)}
+        return result | {part: sum(c[part] for c in calls) for part in ("seconds", "whole")}
 
     def _call(self, version: "Version", setting: int, job: Job) -> Callable[[], Job]:
         """Start a call, unless it was made before, or did the same in the first settings."""
@@ -175,7 +176,7 @@ class Suites:
 
 def _call_in(reply: Job) -> Job:
     if reply.get("side") == 1:
-        return {"run": [[{"ends": reply["ends"]}], "ended", [], []], "seconds": 0.0}
+        return {"run": [[{"ends": reply["ends"]}], "ended", [], []], **_UNTIMED}
     return dict(reply["results"][0]) if reply["results"] else _NOT_CALLED
 
 

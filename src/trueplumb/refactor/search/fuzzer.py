@@ -19,8 +19,10 @@ _LONGEST, _SLOW, _FEWEST = 4_000, 0.02, 40
 # The probes that are tried at every moment though they reach no new place, and the processor
 # seconds after which no more of those are, and after which none is.
 _SAMPLES, _SAMPLING, _MOST_AT_MOMENTS = 12, 1, 20
-# The share of the time for the tests' calls, and that if only they reach some changed place.
-_FOR_TESTS, _IF_NEEDED = 0.3, 0.75
+# The share of the time for the tests' calls, and that if the search needs them.
+_FOR_TESTS, _IF_NEEDED = 0.3, 0.6
+# The processor seconds that they get in any case, if so.
+_LEAST_FOR_TESTS = 0.8
 # So many of those are run at once, and one moment in so many is tried on one.
 _CASES_AT_ONCE, _OF_CASES = 8, 4
 
@@ -78,7 +80,7 @@ class Fuzzer:
                 self._cases[:0], self._owed = values[len(batch) :], self._owed - len(batch)
             elif len(self.waiting) < 500:
                 self.waiting[:0] = values[len(batch) :]
-            self._spent[of_tests] += (took := time.monotonic() - started)
+            self._spent[of_tests] += time.monotonic() - started
             # Few of the tests' calls can be pins, and those are among the `kept`.
             yield batch if self._candidate or not of_tests else []
             started = time.monotonic()
@@ -87,9 +89,10 @@ class Fuzzer:
                     yield from self._at_every_moment(value, result)
             deadline += time.monotonic() - started
             counts[of_tests] += len(batch)
-            used += took / 2 if of_tests else sum(result["seconds"] for _, result in batch)
+            used += sum(result.get("whole", result["seconds"]) for _, result in batch)
             is_owed = self._owed > 0 or (self.subject.scripts and not self._spent[False])
-            is_enough = counts[self._needs_tests()] >= _FEWEST or used > seconds
+            needs = self._needs_tests()
+            is_enough = counts[needs] >= _FEWEST or used > max(seconds, needs * _LEAST_FOR_TESTS)
             if time.monotonic() > deadline and is_enough and not is_owed:
                 return
 
@@ -165,9 +168,9 @@ class Fuzzer:
         return due + self.drawn(self._size - len(due))
 
     def _needs_tests(self) -> bool:
-        """Say whether only the tests' calls reach some place, by choice one that changed."""
-        beyond = self.reached.keys() - self._reached_plainly
-        return bool(beyond & self.aimed if self.aimed else beyond)
+        """Say whether the tests' calls get further than the others, which miss a changed place."""
+        is_covered = self.aimed and self.aimed <= self._reached_plainly
+        return not is_covered and not self.reached.keys() <= self._reached_plainly
 
     def _next_cases(self, *, any_way: bool = False) -> list[Value]:
         """Return some of the tests' calls, or variations of them, if it is their turn."""

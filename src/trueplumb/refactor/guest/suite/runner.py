@@ -4,6 +4,7 @@ import contextlib
 import gc
 import os
 import random
+import re
 import shutil
 import sys
 import tempfile
@@ -32,6 +33,7 @@ from .sweep import Sweep, in_order
 _LONGEST_TEST, _SLOWER, _LONGEST_COLLECTING = 6, 4, 15
 # The share of its time after which a sweep ends, once it has reached every changed place.
 _ENOUGH = 0.3
+_IN_ITS_FOLDER = re.compile(r"use the \w+ '(pytest/|tmp|\.\w)")
 
 
 class Runner:
@@ -201,7 +203,9 @@ class Runner:
             call.seen(see, listens=self._about["listens"]),
         )
         limit(0)
-        attempts, mood = self._attempts.end(), mood_of(see.error)
+        # A file that the test's own folders lack is lacking outside the sandbox too.
+        attempts = [own for own in self._attempts.end() if not _IN_ITS_FOLDER.match(own.what)]
+        mood = mood_of(see.error)
         # Other literals may have set up what the code was never meant for.
         if is_varied and see.error is not None and is_accident(see.error):
             mood = "misfit"
@@ -213,6 +217,7 @@ class Runner:
             "operands": trace.operands(),
             "dated": see.clock.dated,
             "drew": luck != random.getstate(),
+            "whole": process_time(),
             "seconds": round(process_time() - started, 6),
         }
 
