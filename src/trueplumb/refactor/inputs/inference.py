@@ -3,7 +3,7 @@
 import ast
 import contextlib
 import doctest
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 
@@ -13,6 +13,7 @@ from trueplumb.refactor.inputs.analysis.evidence import read_docstring, tested
 from trueplumb.refactor.inputs.analysis.expressions import Expressions, is_none
 from trueplumb.refactor.inputs.analysis.functions import Functions
 from trueplumb.refactor.inputs.analysis.scopes import Module
+from trueplumb.refactor.inputs.analysis.sites import Site, connect
 from trueplumb.refactor.inputs.literals import call_of
 from trueplumb.refactor.inputs.uses import Call, Use
 from trueplumb.refactor.source.program import Program
@@ -31,15 +32,17 @@ class Uses:
     def __init__(self, programs: Sequence[Program], file: str) -> None:
         self.parameters: dict[tuple[str, int | str], Use] = defaultdict(Use)
         modules = [Module(own, file, original=not at) for at, own in enumerate(programs)]
+        self.sites, self._counts = list[Site](), Counter[tuple[bool, str]]()
         self.module, self._walks = modules[0], [_Walk(own, self) for own in modules]
+        self._connect()
 
     def of(self, function: str, place: int | str) -> Use:
         """Return the use of a parameter: by its position after any `self`, or else by its name.
 
         That of `**kwargs` is "**".
         """
-        for walk in self._walks:
-            walk.need(function)
+        if sum(walk.need(function) for walk in self._walks):
+            self._connect()
         return self.parameters[function, place].root
 
     def attribute(self, owner: str, name: str) -> Use:
@@ -48,19 +51,28 @@ class Uses:
 
     def result(self, function: str) -> Use:
         """Return the use of what a function of the original returns."""
-        return self._walks[0].called(function, [], [])
+        return self._walks[0].results[function].root
 
     def add_call(self, target: str, step: str) -> None:
         """Take a recorded step's arguments as evidence."""
         call, name = call_of(step), f"{target}.__init__" if step.startswith("see.new") else target
         self._walks[0].called(name, call.args[1:], call.keywords)
+        self._connect()
+
+    def _connect(self) -> None:
+        for walk in self._walks:
+            walk.conclude()
+        sites, self.sites = self.sites, []
+        connect(sites, self._counts, [own for w in self._walks for own in w.instances.values()])
+        for walk in self._walks:
+            walk.conclude()
 
 
 class _Walk(Expressions):
     def __init__(self, module: Module, uses: Uses) -> None:
         super().__init__(original=module.original)
         self._uses = uses
-        self._results: dict[str, Use] = defaultdict(Use)
+        self.results: dict[str, Use] = defaultdict(Use)
         self._functions, self._current = Functions(module), ""
         self._entered: list[tuple[Use, Use]] = []
         self._faults: list[str] = []
@@ -73,10 +85,11 @@ class _Walk(Expressions):
             if isinstance(holder, ast.Module | Definition):
                 self._block(_examples_in(ast.get_docstring(holder) or ""))
 
-    def need(self, function: str) -> None:
-        """Walk a function or a class of another file, and what a class inherits."""
-        if self._functions.need(function.partition(".")[0]):
+    def need(self, function: str) -> bool:
+        """Walk a function or a class of another file, and what a class inherits, if that is new."""
+        if is_new := self._functions.need(function.partition(".")[0]):
             self._walk()
+        return is_new
 
     def _walk(self) -> None:
         while waiting := self._functions.taken():
@@ -86,9 +99,11 @@ class _Walk(Expressions):
                 self._discarded.update(discarded_in(scope))
             for name in waiting:
                 self._function(name)
+
+    def conclude(self) -> None:
+        """Draw the conclusions that need the evidence of later lines."""
         # What `with` gives is taken for the context itself, unless it is plain data.
-        while self._entered:
-            context, given = self._entered.pop()
+        for context, given in self._entered:
             if given.root.calls or given.root.parts:
                 context.same(given)
         # A sum may only later turn out to hold a text, and then each of its parts is one.
@@ -104,20 +119,21 @@ class _Walk(Expressions):
         passed = [*zip(known.values(), args, strict=False)]
         for key, value in ((word.arg, word.value) for word in keywords if word.arg):
             passed.append((known.get(key) or others.part(("field", key)), value))
-        for use, node in passed:
-            use.same(self._given(node))
+        pairs = [(use, self._given(node)) for use, node in passed]
         for mapping in (self.value(word.value) for word in keywords if scope and not word.arg):
             given = {*[*known][: len(args)], *(word.arg for word in keywords)}
             for key, is_optional in self._functions.keywords(name).items():
                 if key in known and key not in given:
-                    mapping.vote("dict", 3).part(("field", key)).same(known[key])
+                    pairs.append((known[key], mapping.vote("dict", 3).part(("field", key))))
                     mapping.root.optional.update([key] * is_optional)
             if scope and scope.node.args.kwarg:
-                mapping.same(others)
+                pairs.append((others, mapping))
         if scope and self._scope:
             self._scope.callees[scope] = None
             scope.faults += self._faults
-        return self._results[name].root
+        pairs.append((self.results[name], result := Use()))
+        self._uses.sites.append(Site(self._original, self._current, name, pairs))
+        return result
 
     def _parameters(self, name: str) -> dict[str, Use]:
         function, every = self._functions.scopes[name].node, self._uses.parameters
@@ -178,7 +194,7 @@ class _Walk(Expressions):
                     tested(self.value(test))
                     self._block([*body, *other])
                 case ast.Return(value) if not is_none(value):
-                    self._results[self._current].same(self.value(value))
+                    self.results[self._current].same(self.value(value))
                 case ast.FunctionDef() | ast.AsyncFunctionDef():
                     self._function(self._functions.inner(node, self._scope))
                 case ast.expr():

@@ -55,7 +55,8 @@ def _object(guesser: "Guesser", _: Shape, use: Use) -> Kind:
         # Many classes have a method of one name, and a class often wraps another with the same.
         is_wrapper = any(name == scope.owner for scope in use.scopes) and "other" not in words
         is_alike = words & {*words_of(name)} or (len(wanted) > 1 and not is_wrapper)
-        has_all = "members" in about and {*about["members"], *about["fields"]} >= wanted
+        lacking = wanted - {*about.get("members", ()), *about.get("fields", ())}
+        has_all = "members" in about and len(lacking) <= len(wanted) // 4
         if has_all and (is_alike or wanted <= attributes.keys()):
             with suppress(UnbuildableError):
                 return guesser.kind(about["shape"], use)
