@@ -59,13 +59,14 @@ class Side:
     def methods(self, node: ast.ClassDef) -> dict:
         """Make a class's methods for the committed class of that name, in which super() works."""
         node.bases, node.keywords, node.decorator_list = [], [], []
-        node.body = [own for own in node.body if isinstance(own, FUNCTIONS)] or node.body
         made = vars(self.run(node, {})[node.name])
         methods = {name: own for name, own in made.items() if isinstance(own, METHODS)}
         for method in methods.values():
             function = getattr(method, "__func__", getattr(method, "fget", method))
-            for cell in getattr(function, "__closure__", None) or ():
-                cell.cell_contents = self.names[node.name]
+            if isinstance(function, FunctionType) and function.__code__.co_freevars == (
+                "__class__",
+            ):
+                function.__closure__[0].cell_contents = self.names[node.name]
         return methods
 
     def find(self, name: str) -> object:
