@@ -48,7 +48,8 @@ class Refactor(Instrument[RefactorOptions]):
 
     def plan(self, options: RefactorOptions, subject: str | None = None) -> Plan:
         """Freeze each version of the program."""
-        started = time.monotonic()
+        # A command has by now taken up to a second to start.
+        started = time.monotonic() - min(time.process_time(), 1)
         with deeply():
             read = Planner(options)
         plan = self.frozen(subject or read.subject, read.inputs, read.settings.model_dump())

@@ -53,6 +53,21 @@ CASES = {
         "«_A|_B» = 2\ndef «_a|_b»(n): return n * «_A|_B»\ndef fee(n): return «_a|_b»(n)",
         {"fee": "proved", "_a": "proved _b"},
     ),
+    "constant_extracted": (
+        """
+        «|_DAY = 86_400»
+        «|_MOST = 9»
+        «|_COUNT = 0»
+        def seconds(n): return n * «86_400|_DAY»
+        def capped(n): return min(n, «10|_MOST»)
+        def counted(): return «0|_COUNT»
+        «|def _count(): globals().update(_COUNT=1)»
+        class Heap(list):
+            «|__FACTOR = 2»
+            def room(self): return len(self) * «2|self.__FACTOR»
+        """,
+        {"seconds": "proved", "capped": "called", "counted": "called", "Heap.room": "proved"},
+    ),
     "moved": (
         {
             "s/api.py": "«def fee(n): return n + 1|from .fees import fee»\ndef bill(n): return fee(n)",

@@ -26,7 +26,8 @@ class Budget:
         self.started, self._seconds, self._heed = time.monotonic() - spent, seconds, heed
         self._end = self.started + (1 - _REPORT) * (seconds or math.inf)
         self._last = self.started + max(_GRACE * (seconds or math.inf), LEAST)
-        self._limit = math.inf
+        self._limit = self._due = math.inf
+        self._least = 0.0
 
     def begin(self) -> None:
         """Note that starting up is over. A run too short for that gets its seconds from here."""
@@ -52,12 +53,18 @@ class Budget:
     def turn(self, waiting: int, functions: int) -> float:
         """Begin the turn of the first of those that are `waiting`, and return its share."""
         share: float = _EACH
+        self._least, self._due = share, math.inf
         if self._seconds:
-            least = min(self._seconds, LEAST / 3) / max(functions, 1)
-            share = max(self.left(functions) / waiting, least)
+            self._least = min(self._seconds, LEAST / 3) / max(functions, 1)
+            share = max(self.left(functions) / waiting, self._least)
+            self._due = time.monotonic() + share
             own = time.monotonic() + _OVERRUN * share + max(_SLACK, LEAST / 2)
             self._limit = min(own, self._last)
         return share
+
+    def unspent(self, share: float) -> float:
+        """Return what is left of a turn's share, or else a little."""
+        return max(min(share, self._due - time.monotonic()), self._least, share / 4)
 
     @contextmanager
     def paused(self) -> Iterator[None]:

@@ -137,10 +137,11 @@ class _Stages:
             about = math.ceil(max(self._budget.left(count) / (1 + later), 1))
             self._say(f"Probing {listed((own.label for own in waiting), most=3)}: about {about} s.")
         while waiting := waiting or self._called_for(trial):
-            with self._turn(len(waiting) + later * count, count) as seconds:
+            with self._turn(len(waiting) + later * count, count) as share:
                 trial.begun.add(target := waiting.pop(0))
-                self._pin(target, seconds)
+                self._pin(target, share)
                 trial.enter()
+                seconds = self._budget.unspent(share)
                 records.add(trial.probe(self._fuzzer(target), _PROBING * seconds))
             waiting = [own for own in waiting if own in change.due]
         trial.enter()
@@ -200,6 +201,7 @@ class _Stages:
             records.add(pin(self._fuzzer(target), _PINNING * seconds, self._setup))
         if target.label not in records.planted:
             planter = Planter(self._fuzzer(target), records.pinned[target.label], self._setup)
+            seconds = self._budget.unspent(seconds)
             records.add(planter.plant(_PINNING * seconds, _PLANTING * seconds))
 
     def _standing(self, trial: Trial) -> Evidence:

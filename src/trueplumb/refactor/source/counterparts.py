@@ -34,6 +34,7 @@ class Counterparts:
         old, new = ({_written(unit) for unit in side.every} for side in (ours, theirs))
         self._kept = old & new
         self.key, self._is_passed = cache(self._key), cache(self._passed)
+        self._constants = {**self._lone(ours, theirs.program), **self._lone(theirs, ours.program)}
         self.renamed = self._renamed()
 
     def keys(self, units: Iterable[Unit]) -> set[Key]:
@@ -83,6 +84,8 @@ class Counterparts:
             return ("version", *unit.binds)
         if not self.is_rewritten(unit):
             return _written(unit)
+        if unit in self._constants and self._is_written_out(unit, units):
+            return ()
         return self.home(unit), unit.owner, self._normal(unit, self.renamed)
 
     def _normal(self, unit: Unit, renamed: dict[str, str]) -> str:
@@ -102,9 +105,48 @@ class Counterparts:
             else unit.owner,
             taken={name for name in unit.uses if units.binding(unit.file, name)},
             renamed=renamed,
+            constants=self._constants_of(unit, units),
             annotated=is_read,
             postponed=bool(units.binding(unit.file, "annotations")),
         )
+
+    def _lone(self, units: Units, other: Program) -> dict[Unit, ast.expr]:
+        """Return the plain constants that only one version has, and that nothing assigns again."""
+        constants = {}
+        for unit in filter(self.is_rewritten, units.every):
+            match unit.node:
+                case ast.Assign([ast.Name(name)], value) | ast.AnnAssign(
+                    ast.Name(name), value=ast.expr() as value
+                ) if _is_literal(value) and not name.endswith("__") and not mentioning(other, name):
+                    texts = (units.program.source(file) for file in mentioning(units.program, name))
+                    stored = (
+                        rf"\b{name}\b *(:[^=\n]+|[-+*/|&%^]|//|<<|>>)?=(?!=)|global .*\b{name}\b"
+                    )
+                    heads = units.binding(unit.file, unit.owner) if unit.owner else []
+                    # A base or a decorator may make something else of it, as of an enum's member.
+                    is_plain = name.startswith("__") or not any(
+                        vars(head.node).get("bases") or vars(head.node).get("decorator_list")
+                        for head in heads
+                    )
+                    if is_plain and sum(len(re.findall(stored, text)) for text in texts) == 1:
+                        constants[unit] = value
+        return constants
+
+    def _constants_of(self, unit: Unit, units: Units) -> dict[str, ast.expr]:
+        constants = {}
+        for own, value in self._constants.items():
+            (name,) = own.binds | own.members
+            if own.owner and (own.file, own.owner) == (unit.file, unit.owner):
+                constants[f".{name}"] = value
+            elif name in unit.uses and units.defining(unit.file, name) == [own]:
+                constants[name] = value
+        return constants
+
+    def _is_written_out(self, constant: Unit, units: Units) -> bool:
+        """Say whether a constant is in no normal form, and so need not be compared itself."""
+        (name,) = constant.binds | constant.members
+        users = (u for u in units.every if u is not constant and repr(name) in u.text)
+        return not any(repr(name) in self._normal(u, {}) for u in users if not u.is_import)
 
     def _renamed(self) -> dict[str, str]:
         """Pair the names that only one version mentions at all, where their code is the same."""
@@ -114,6 +156,7 @@ class Counterparts:
                 name: unit
                 for unit in units.every
                 if self.is_rewritten(unit) and not (unit.is_import or unit.classes)
+                if unit not in self._constants
                 for name in unit.binds | unit.members
                 if not (name.endswith("__") or mentioning(other, name))
                 and not own_decorators(unit.node)
@@ -148,6 +191,11 @@ def is_version(unit: Unit) -> bool:
         and isinstance(unit.node, ast.Assign | ast.AnnAssign)
         and not (unit.uses - unit.binds - {"str"})
     )
+
+
+def _is_literal(node: ast.expr) -> bool:
+    kinds = ast.Constant | ast.Tuple | ast.UnaryOp | ast.BinOp | ast.unaryop | ast.operator
+    return all(isinstance(own, kinds | ast.Load) for own in ast.walk(node))
 
 
 def _handed(call: ast.Call) -> set[str]:

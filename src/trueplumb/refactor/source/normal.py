@@ -38,6 +38,7 @@ def normal(
     owner: str = "",
     taken: Collection[str] = (),
     renamed: Mapping[str, str] | None = None,
+    constants: Mapping[str, ast.expr] | None = None,
     annotated: bool = False,
     postponed: bool = False,
 ) -> str:
@@ -45,6 +46,7 @@ def normal(
 
     `taken` are the module's names, which hide Python's own. It stays `annotated` if something may
     read that. An inner function's annotations are run with the outer, unless they are `postponed`.
+    `constants` are written out, and those of its class go by "." and their names.
     """
     node = copy.deepcopy(node)
     nodes = [*ast.walk(node)]
@@ -61,8 +63,9 @@ def normal(
     )
     if not is_open:
         bound = {name for part in nodes if _is_scope(part) for name in locals_of(part)}
+        values = {name: own for name, own in (constants or {}).items() if name not in bound}
         keeps = annotated and not isinstance(node, Function)
-        node = _Respelled({*taken, *bound}, keeps).visit(node)
+        node = _Respelled({*taken, *bound}, keeps, values).visit(node)
         if isinstance(node, Function):
             _plain_super(node, owner)
         _number_variables(node, {}, [])
@@ -95,7 +98,10 @@ def _plain_super(method: Function, owner: str) -> None:
 
 
 class _Respelled(ast.NodeTransformer):
-    def __init__(self, taken: set[str], keeps_annotations: bool) -> None:
+    def __init__(
+        self, taken: set[str], keeps_annotations: bool, constants: Mapping[str, ast.expr]
+    ) -> None:
+        self._constants = constants
         self._taken, self._keeps, self._function = taken, keeps_annotations, list[Function]()
 
     def visit(self, node: ast.AST) -> Any:
@@ -113,6 +119,10 @@ class _Respelled(ast.NodeTransformer):
 
     def _expression(self, node: ast.expr) -> ast.expr:
         match node:
+            case ast.Name(name, ast.Load()) if name in self._constants:
+                return self._constants[name]
+            case ast.Attribute(ast.Name("self" | "cls"), name) if f".{name}" in self._constants:
+                return self._constants[f".{name}"]
             case ast.Name(name) if name in _ALIASES and not {name, "OSError"} & self._taken:
                 return ast.Name(_ALIASES[name], node.ctx)
             case ast.UnaryOp(ast.Not(), ast.Compare(left, [op], rights)) if type(op) in _NEGATED:
