@@ -102,7 +102,8 @@ class Guesser:
         nested = self._open.count(use)
         deep = nested > _MOST_NESTED or len(self._open) > _DEEPEST
         # A value seems to hold its like wherever a helper is given both it and its items.
-        deep = deep or (nested > 0 and not any(own.repeats for own in use.root.scopes))
+        scopes = (scope for own in self._open for scope in own.root.scopes)
+        deep = deep or (nested > 0 and not any(scope.repeats for scope in scopes))
         deep = deep or (self.is_spent and bool(use.root.parts) and len(self._open) > 1)
         return deep and shape["is"] == "unknown"
 
