@@ -77,7 +77,7 @@ def _result(step: str) -> str | None:
 
 def _request(args: Sequence[ast.expr], keywords: Sequence[ast.keyword]) -> str:
     method, path, *values = map(_value, args)
-    query = next((_value(own.value) for own in keywords if own.arg == "query"), {})
+    query: Any = next((_value(own.value) for own in keywords if own.arg == "query"), {})
     parts = [ast.unparse(own) for own in keywords if own.arg != "query" or isinstance(query, str)]
     url = address(path, values, {} if isinstance(query, str) else query)
     return f"{method} {url}" + (f" with {', '.join(parts)}" if parts else "")

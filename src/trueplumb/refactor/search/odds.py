@@ -23,8 +23,10 @@ def on_other_seeds(fuzzer: Fuzzer, steps: Steps) -> list[list[Seen]]:
     """Return what the original does on many seeds, since a few may agree by luck."""
     if not _draws(fuzzer) or is_case(steps):
         return []
-    harness, more = fuzzer.subject.harness, {"fresh": True, "seen": True, "seconds": _SECONDS}
-    results = harness.run([harness.original], [steps] * _SHOWN, reseed=1, **more)
+    harness, probes = fuzzer.subject.harness, [steps] * _SHOWN
+    results = harness.run(
+        [harness.original], probes, reseed=1, fresh=True, seen=True, seconds=_SECONDS
+    )
     return [result["seen"] for result in results if is_fit(result)]
 
 

@@ -11,7 +11,6 @@ from trueplumb.refactor.inputs.values import Draw, Kind, Pool
 from trueplumb.refactor.inputs.world.facts import World
 from trueplumb.refactor.inputs.world.surroundings import client_at, code_of, neighbours_of
 from trueplumb.refactor.sandbox.lab import Harness, Result, Steps
-from trueplumb.refactor.sandbox.local import Job
 from trueplumb.refactor.search.sites import Sites, told
 from trueplumb.refactor.source.program import Program
 from trueplumb.refactor.source.survey import Target
@@ -131,7 +130,7 @@ class Scout:
     def _run(self, probes: list[Steps], *, twice: bool = False) -> list[Result]:
         """Run the original, beside itself if its attempts are wanted. A fork may end early."""
         results, versions = list[Result](), [self._harness.original] * (1 + twice)
-        more: Job = {"seen": True, "stop": False, "variables": [], "seconds": _SECONDS}
+        more: Result = {"seen": True, "stop": False, "variables": [], "seconds": _SECONDS}
         for _ in range(3):
             if (rest := probes[len(results) :]) and (not results or results[-1]["mood"] == "ended"):
                 results += self._harness.run(versions, rest, **more)

@@ -11,7 +11,7 @@ from trueplumb.refactor.inputs.world.surroundings import Piece, edited_names, fi
 from trueplumb.refactor.sandbox.lab import Harness, Version, is_fit
 from trueplumb.refactor.source.program import Program
 from trueplumb.refactor.source.survey import Target
-from trueplumb.refactor.source.syntax import Definition, Function, definitions, names_in
+from trueplumb.refactor.source.syntax import Definition, Function, decorators, definitions, names_in
 
 _FRAMEWORKS = r"^\s*(from|import) (flask|fastapi|starlette|click|rich_click|typer)\b"
 _MAKERS = {"Flask": "flask", "FastAPI": "starlette", "Starlette": "starlette"}
@@ -50,7 +50,7 @@ class Sites:
         is_near = bool(
             re.search(_FRAMEWORKS, self._program.source(self._target.file), re.MULTILINE)
         )
-        if not (is_stuck or in_context or is_near or getattr(self._node, "decorator_list", ())):
+        if not (is_stuck or in_context or is_near or decorators(self._node)):
             return None
         callers = self._callers if is_stuck or in_context or declares else []
         for root, library in self._roots(callers):

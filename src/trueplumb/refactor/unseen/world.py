@@ -46,7 +46,9 @@ def redeclared(site: Site, theirs: dict[str, Any] | None) -> Iterator[str]:
         methods = entry.get("methods", ())
         name = " ".join([*methods, entry["key"] or "the command"])
         alike = (own for own in theirs["entries"] if own["key"] == entry["key"])
-        kept = next((own["declared"] for own in alike if own.get("methods", ()) == methods), {})
+        kept: Any = next(
+            (own["declared"] for own in alike if own.get("methods", ()) == methods), {}
+        )
         for part in (own for own, text in entry["declared"].items() if kept.get(own) != text):
             yield f"the {part} of {name} is declared otherwise, and no probe showed what that does"
     for name in sorted({*site.settings, *theirs["settings"]}) if site.settings else ():

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import functools
 import re
 from collections.abc import Callable
 from typing import Any
@@ -25,10 +24,11 @@ class AiohttpSteps:
             except OSError as error:
                 raise aiohttp.ClientConnectorError(request.connection_key, error) from error
             waits = timeout.connect or timeout.total, timeout.sock_read or timeout.total
-            about = {"waits": waits, "is_checked": False not in (request.ssl, connector._ssl)}
-            reply = functools.partial(server.on_the_wire, origin=str(request.url.origin()), **about)
+            about = str(request.url.origin()), waits, False not in (request.ssl, connector._ssl)
             protocol = connector._factory()
-            protocol.connection_made(_Transport(protocol, reply))
+            protocol.connection_made(
+                _Transport(protocol, lambda sent: server.on_the_wire(sent, *about))
+            )
             return protocol
 
         self._see.replace(aiohttp.TCPConnector, "_create_connection", connected)

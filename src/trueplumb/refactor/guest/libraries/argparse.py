@@ -50,7 +50,7 @@ class ArgparseSteps:
         for chain in waiting:
             parser = chain[-1][1]
             for action in (own for own in parser._actions if own.nargs == argparse.PARSER):
-                waiting += [[*chain, own] for own in action.choices.items()]
+                waiting += [[*chain, own] for own in vars(action)["choices"].items()]
             declared = {"command": self._see.text((parser.allow_abbrev, parser._defaults.keys()))}
             for at, own in enumerate(filter(_is_used, parser._actions)):
                 held = (own.option_strings, own.nargs, own.const, own.default, own.required)

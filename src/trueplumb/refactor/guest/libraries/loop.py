@@ -5,14 +5,14 @@ import contextlib
 import contextvars
 import sys
 from collections.abc import Awaitable, Iterator
-from typing import Any
+from typing import Any, cast
 
 
 class LoopSteps:
     """Awaits everything in one task, since what one step enters another may leave."""
 
     def __init__(self, see: Any) -> None:
-        self._loop: Any = asyncio.new_event_loop()
+        self._loop = cast(Any, asyncio.new_event_loop())
         self._loop.run_in_executor = self._in_executor
         # A long sleep is one wait, and a short one must not be lost in rounding.
         self._loop._clock_resolution = 1e-5

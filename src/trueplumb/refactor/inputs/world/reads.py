@@ -83,9 +83,9 @@ def json_of(use: Use, guesser: Guesser, *, lax: bool = False, depth: int = 0) ->
             slots.append(Slot(key, f"{key!r}: ", kind, lax or key in use.optional))
         kinds.append(Slots("{", slots, "}"))
     elif not is_text and (use.votes["dict"] or "key" in use.parts):
-        key = guesser.kind({"is": "str"}, use.part("key"))
+        name = guesser.kind({"is": "str"}, use.part("key"))
         value = json_of(use.part("value"), guesser, depth=depth + 1)
-        return Many(Fixed("{}: {}", [key, value]), "dict")
+        return Many(Fixed("{}: {}", [name, value]), "dict")
     placed = [own for key, own in use.named("field").items() if isinstance(key, int)]
     if not is_text and (placed or "item" in use.parts or use.votes["list"]):
         item = use.part("item")

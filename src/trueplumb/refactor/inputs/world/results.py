@@ -169,7 +169,7 @@ def _wraps(function: Function, name: str) -> bool | None:
 def _parameters(outline: Outline) -> list[Shape]:
     """The names of a returned function's parameters are its own, so arguments go by place."""
     every = outline["parameters"]
-    kept = [
+    kept: list[Shape] = [
         {**own, "named": False} for own in every if own["form"] != "keyword" or not own["optional"]
     ]
     takes_any = any(own["form"] == "keywords" for own in every) and kept[0]["form"] != "keywords"
