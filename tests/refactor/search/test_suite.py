@@ -110,7 +110,7 @@ def test_a_sound_edit_holds_on_objects_that_only_the_tests_can_make(commit):
     assert (
         notes_of(result) == "All 3 tests of the project ran, and 1 of them called what is examined."
     )
-    assert result["refactor"]["verdict"] == "HOLDS"
+    assert result["refactor"]["verdict"] == "HOLDS", str(by_function(result.findings))
     with zipfile.ZipFile(bundle_of() / "inputs/tests.zip") as archive:
         assert not [name for name in archive.namelist() if b"hunter2" in archive.read(name)]
 
@@ -200,6 +200,28 @@ def test_unittest_needs_no_pytest_and_gets_the_variables_of_tox(commit, tmp_path
     }
     result = commit(files, {"shop.py": SHOP.replace("* 3", "* 4")}, f"--python={home}")
     assert "tests.py::Case::test_it" in result["refactor"]["details"]["witness"]
+
+
+def test_what_the_sandbox_lacks_is_no_doubt_where_a_test_stands_in_for_it(commit):
+    before = """\
+        def _ask():
+            return open("/nowhere/reply", "rb").read()
+        def size(extra: int):
+            try: reply = _ask()
+            except OSError: reply = b""
+            return len(reply) * 2 + extra
+        """
+    tests = """\
+        import sizes
+        def test_size(monkeypatch):
+            monkeypatch.setattr(sizes, "_ask", lambda: b"abc")
+            assert sizes.size(1) == 7
+        """
+    after = before.replace("len(reply) * 2 + extra", "extra + 2 * len(reply)")
+    result = commit(
+        {"sizes.py": before, "test_sizes.py": tests}, {"sizes.py": after}, "--seconds=1"
+    )
+    assert result["refactor"]["verdict"] == "HOLDS", str(by_function(result.findings))
 
 
 def test_the_tests_can_be_left_out(commit):

@@ -22,7 +22,7 @@ _SAMPLES, _SAMPLING, _MOST_AT_MOMENTS = 12, 1, 20
 # The share of the time for the tests' calls, and that if the search needs them.
 _FOR_TESTS, _IF_NEEDED = 0.3, 0.6
 # The processor seconds that they get in any case, if so.
-_LEAST_FOR_TESTS = 0.8
+_LEAST_FOR_TESTS = 0.4
 # So many of those are run at once, and one moment in so many is tried on one.
 _CASES_AT_ONCE, _OF_CASES = 8, 4
 
@@ -40,8 +40,7 @@ class Fuzzer:
     """A search over the marked original. It favours the probes that reach `changed` places.
 
     Beside a `candidate`, probes that read the date are tried again at each of the calendar's edges,
-    and `untried` is one that was too slow for that. `blocked` is the first thing that the code
-    asked for, that the sandbox lacks, and that the change may bear on.
+    and `untried` is one that was too slow for that.
     """
 
     def __init__(self, subject: Subject, candidate: Side | None = None) -> None:
@@ -62,11 +61,23 @@ class Fuzzer:
         # The probes, as texts, that differ only as a reviewer has accepted.
         self.differing = list[Value]()
         self.excused, self.pinned = set[str](), list[Entry]()
-        self.blocked: str | None = None
+        self._attempts, self._shown = dict[str, tuple[Result, bool]](), set[int]()
         self._known, self._paths = set[int](), set[int]()
         self._written, self._size = set[str](), _FEWEST
         self._dated, self._tried_at_moments = set[int](), set[str]()
         self._samples, self._at_moments = 0, 0.0
+
+    @property
+    def blocked(self) -> str | None:
+        """The first thing that the code asked for, that the sandbox lacks, and that matters."""
+        for attempt, is_firm in self._attempts.values():
+            if self.sides[attempt["side"]].marks.bears_on(attempt, self._unshown(is_firm)):
+                return str(attempt["what"])
+        return None
+
+    def _unshown(self, is_firm: bool) -> frozenset[int]:
+        """Return the changed places, but for those that a test's call ran with all it needs."""
+        return self.aimed if is_firm else self.aimed - self._shown
 
     def batches(self, seconds: float) -> Iterator[Batch]:
         """Run batches of probes until the time is up, or no new probe can be drawn.
@@ -226,14 +237,19 @@ class Fuzzer:
         if result.get("differs") and len(self.differing) < _FEWEST:
             self.differing.append(value)
         self.at_import.update(result.get("at_import", ()))
-        attempts = result.get("blocked", []) if is_fit(result) else []
+        attempts, of_tests = (
+            result.get("blocked", []) if is_fit(result) else [],
+            is_case(value.steps),
+        )
         for attempt in [*result.get("blocked_at_import", ()), *attempts] if self._candidate else ():
-            marks = self.sides[attempt["side"]].marks
-            is_met = self.subject.world.meets(attempt["what"])
-            if not (self.blocked or is_met) and marks.bears_on(attempt, self.aimed):
-                self.blocked = attempt["what"]
+            if not self.subject.world.meets(attempt["what"]):
+                is_firm = attempt not in attempts
+                if self.sides[attempt["side"]].marks.bears_on(attempt, self._unshown(is_firm)):
+                    key = str([is_firm, *(attempt[n] for n in ("side", "sites", "after", "apart"))])
+                    self._attempts.setdefault(key, (attempt, is_firm))
+        if of_tests and not attempts and result["mood"] == "ran":
+            self._shown.update(result.get("reached", ()))
         self.unfinished += result.get("side") == 0 or result["mood"] == "spent"
-        of_tests = is_case(value.steps)
         slow = not of_tests and (result["seconds"] > _SLOW or result["mood"] == "spent")
         if slow and (largest := largest_number(value)) > 100:
             self.draw.most = min(self.draw.most, max(min(largest / 4, largest**0.7, 1e6), 100))
@@ -246,7 +262,10 @@ class Fuzzer:
             if of_tests:
                 self._varied.append(entry)
                 is_pin = not self._candidate and value not in self.subject.recorded
-                if is_pin and sum(is_case(own.value.steps) for own in self.kept) < _CASES_AT_ONCE:
+                if (
+                    is_pin
+                    and sum(is_case(own.value.steps) for own in self.kept) < _CASES_AT_ONCE // 2
+                ):
                     self.kept.append(entry)
             elif result["seconds"] < _SLOW or len(self.kept) < 20:
                 self.kept.append(entry)
