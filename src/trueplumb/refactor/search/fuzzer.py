@@ -21,8 +21,8 @@ _LONGEST, _SLOW, _FEWEST = 4_000, 0.02, 40
 _SAMPLES, _SAMPLING, _MOST_AT_MOMENTS = 12, 1, 20
 # The share of the time for the tests' calls, and that if the search needs them.
 _FOR_TESTS, _IF_NEEDED = 0.3, 0.6
-# The processor seconds that they get in any case, if so.
-_LEAST_FOR_TESTS = 0.4
+# The processor seconds that they get in any case if so, for the pins and beside a candidate.
+_LEAST_FOR_TESTS = 0.3, 1.2
 # So many of those are run at once, and one moment in so many is tried on one.
 _CASES_AT_ONCE, _OF_CASES = 8, 4
 
@@ -103,7 +103,8 @@ class Fuzzer:
             used += sum(result.get("whole", result["seconds"]) for _, result in batch)
             is_owed = self._owed > 0 or (self.subject.scripts and not self._spent[False])
             needs = self._needs_tests()
-            is_enough = counts[needs] >= _FEWEST or used > max(seconds, needs * _LEAST_FOR_TESTS)
+            least = _LEAST_FOR_TESTS[bool(self._candidate)] if needs else 0
+            is_enough = counts[needs] >= _FEWEST or used > max(seconds, least)
             if time.monotonic() > deadline and is_enough and not is_owed:
                 return
 

@@ -41,12 +41,14 @@ _OF_NAMES = ("AttributeError", "ImportError", "ModuleNotFoundError", "NameError"
 class Seeds:
     """What the tests offer a target. Its `pinned` probes come before the `others`.
 
-    `doubts` say how a test ends differently, though none of its calls was seen to differ.
+    `doubts` say how a test ends differently, though none of its calls was seen to differ. So
+    many distinct calls ran the change while the tests did, and ended `alike`.
     """
 
     pinned: list[Value] = field(default_factory=list)
     others: list[Value] = field(default_factory=list)
     doubts: list[str] = field(default_factory=list)
+    alike: int = 0
 
 
 class _Call(NamedTuple):
@@ -217,7 +219,9 @@ class Suite:
             is_passed = call.test["outcome"] == "passed"
             return len(new & aimed) / cost**0.3, (len(new) + 0.5) * (1 + is_passed) / cost
 
-        left = [call for call in distinct if call.marks & aimed] or distinct
+        left = [call for call in distinct if call.marks & aimed]
+        seeds.alike = sum("given" in call.note and not call.differs for call in left)
+        left = left or distinct
         while left := [call for call in left if not any(call is other for other in pinned)]:
             reached = set[int]().union(*(call.marks for call in pinned))
             is_slow = sum(call.test["seconds"] for call in pinned) > _PINNING

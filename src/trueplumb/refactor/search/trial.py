@@ -234,7 +234,8 @@ class Trial:
                 "sandbox, and the change may bear on that"
             )
             yield Doubt(cause="blocked", text=text)
-        if record.probes + len(pins) < _FEWEST and len(fuzzer.drawn(_FEWEST)) == _FEWEST:
+        compared = max(record.probes + len(pins), fuzzer.subject.seeds.alike)
+        if compared < _FEWEST and len(fuzzer.drawn(_FEWEST)) == _FEWEST:
             yield _TOO_FEW
         # The replays say nothing new until the probes reach more of the change.
         reached = len(fuzzer.reached.keys() & fuzzer.aimed)
