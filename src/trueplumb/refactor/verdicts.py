@@ -13,6 +13,7 @@ from trueplumb.metrics.usage import Tally, usage_findings
 from trueplumb.models.lineup import Lineup
 from trueplumb.refactor import findings as typed
 from trueplumb.refactor.guest.descriptions import FUNCTION, OPAQUE
+from trueplumb.refactor.inputs.cases import is_case
 from trueplumb.refactor.plan.experiment import METHOD, settings_of
 from trueplumb.refactor.plan.proposals import STYLES, requests_of
 from trueplumb.refactor.records import (
@@ -190,19 +191,28 @@ class Evidence:
             is_sound = is_shown and not differs and not _is_doubted(direct)
         if is_sound:
             return _summed([rulings[caller] for caller in held], own).but(through=held)
-        is_met = bool(own) and all(_place(line) in self._reached for line in own)
-        if is_direct and not (differs and (is_met or edit.adapted != "none")):
+        if is_direct and not (differs and self._may_be_unmet(edit, direct)):
             return direct
         if differs:
             stray, doubts = direct.details.observed[0], ["only_direct"]
             return direct.but(doubts, observed=[], observed_stray=stray, drifting=0, lacks=[])
         open_ = [caller for caller in rulings if caller not in held]
-        missed = [line for line in own if _place(line) not in self._reached]
+        missed = [line for line in own if _place(line) not in _reached(probed)]
         counts = {"changed_lines": len(own), "reached_lines": len(own) - len(missed)}
         blank = _blank(
             through=open_ or held, unreached=missed, lacks=_keys(unreached=missed), **counts
         )
         return _Ruling(blank, 0, ["callers" if rulings else "no_callers"])
+
+    def _may_be_unmet(self, edit: Edit, direct: _Ruling) -> bool:
+        """Say whether a private function may differ only on what its callers never give it.
+
+        With callers that cannot be run, it is held to its inputs as a public function is.
+        """
+        steps = (drift.steps for drift in direct.details.observed)
+        is_tested = any(is_case(own) and "={" not in own[-1] for own in steps)
+        are_run = (own not in self.probed or self.probed[own].returned for own in edit.callers)
+        return edit.adapted != "none" or (any(are_run) and not is_tested)
 
     def _of_probes(self, label: str) -> _Ruling:
         records, candidate = self._records, self._candidate
@@ -243,7 +253,7 @@ class Evidence:
             no_bugs=self.is_earlier and not held_out,
             few_caught=held_out and 2 * noticed <= len(held_out),
             edit_unseen=len(on_edit) >= _TELLING and not any(m.is_noticed for m in on_edit),
-            all_raised=probe.probes and not probe.returned and self._may_return(label),
+            all_raised=probe.probes and not probe.returned and self._should_return(label),
         )
         problem, cause = records.pinned[label].problem, records.pinned[label].cause
         why = [Doubt(cause=cause, text=problem)] if problem and not self.is_earlier else []
@@ -268,8 +278,11 @@ class Evidence:
         )
         return _Ruling(details, probe.probes, _texts(doubts))
 
-    def _may_return(self, label: str) -> bool:
-        return label not in self.edits or not self.edits[label].only_raises
+    def _should_return(self, label: str) -> bool:
+        """Say whether a function is not there only to raise, and no pin saw it do anything else."""
+        pins = () if self.is_earlier else self._records.pins(label)
+        has_returned = any(all("raises" not in seen for seen in pin.seen) for pin in pins)
+        return not has_returned and not (label in self.edits and self.edits[label].only_raises)
 
 
 def _is_doubted(ruling: _Ruling) -> bool:

@@ -197,6 +197,7 @@ class _Stages:
 
     def _pin(self, target: Target, seconds: float) -> None:
         records = self._records
+        self._budget.check()
         if target.label not in records.pinned:
             records.add(pin(self._fuzzer(target), _PINNING * seconds, self._setup))
         if target.label not in records.planted:

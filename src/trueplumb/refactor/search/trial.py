@@ -89,6 +89,8 @@ class Trial:
         elif pins:
             fuzzer = Fuzzer(earlier.subject, self._theirs)
             record.broken = self._broken(fuzzer, pins, seconds)
+            # A broken pin is all but a witness, and the other functions need the time more.
+            seconds /= 3 if record.broken and len(self.change.due) > 2 else 1
             self._search(record, fuzzer, pins, [*earlier.kept, *earlier.pinned], seconds)
             self.searched[target] = fuzzer
         return record
@@ -178,7 +180,7 @@ class Trial:
         reached, marked = set[int](), [side.marked for side in fuzzer.sides]
         for drift in drifts:
             results = fuzzer.subject.harness.run(marked, [drift.steps], told=True)
-            reached.update(*(result.get("reached", ()) for result in results))
+            reached.update(*(marks for own in results for marks in own.get("by_step", ())))
         owners = (
             owners.get((place.file, place.line))
             for side, owners in zip(fuzzer.sides, self._owners, strict=True)
@@ -253,7 +255,7 @@ class Trial:
         ran = (place for place in side.marks.places if place.number in fuzzer.reached)
         entered = {owners.get((place.file, place.line)) for place in ran} - {None, target}
         places = [*fuzzer.changed[at]]
-        for other in entered & {*self.change.due}:
+        for other in entered & {*self.change.callees(target)}:
             lines = {line for line in owners if owners[line] is other}
             theirs = self._theirs.changed(self._ours, other)[at]  # type: ignore[arg-type]
             places += [place for place in theirs if (place.file, place.line) in lines]
