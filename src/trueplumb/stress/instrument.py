@@ -111,6 +111,10 @@ class Stress(Instrument[StressOptions]):
             requests += route.requests([*route.sent, *left[:room]])
         return requests
 
+    def may_stop(self, plan: Plan) -> bool:
+        """A full run has one look."""
+        return Inputs.of(plan).layout.stages > 1
+
     def derive(self, plan: Plan, ledger: Ledger, pairs: int = PAIRS_REPORTED) -> list[Finding]:
         """Return the findings, with up to so many `pairs` of answers for each check that broke."""
         (study, tallies), inputs = studied(plan, ledger), Inputs.of(plan)

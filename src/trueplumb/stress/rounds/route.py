@@ -55,14 +55,21 @@ class Route:
         alone = model in self._settings["alone"]
         self._takes = inputs.layout.taken(text_only=self.text_only, alone=alone)
         self._made = _MADE.setdefault(ledger, {}).setdefault(model, {})
+        self._erring: set[str] = set()
         self.sent: list[int] = [at for own in rounds for at in own.get(model, ())]
         if not inputs.in_rounds:
             self.sent = np.flatnonzero(self._takes).tolist()
 
     def requests(self, places: Iterable[int]) -> list[Request]:
         """Return the requests of some probes."""
-        made = self._made
-        return [made[at] if at in made else made.setdefault(at, self._request(at)) for at in places]
+        made, probes, requests = self._made, self.inputs.probes, []
+        for at in places:
+            request = made[at] if at in made else made.setdefault(at, self._request(at))
+            # A round may hold nothing but an arm that the model cannot take.
+            if probes[at].arm in self._erring:
+                request = request.model_copy(update={"may_fail": True})
+            requests.append(request)
+        return requests
 
     def recorded(self) -> tuple[list[Row], Tally]:
         """Return the answers that the suites read, and the tally of them all."""
@@ -83,6 +90,7 @@ class Route:
         """Return how far it has come. Its answers so far may show more probes to be of no use."""
         sent = np.zeros(self._takes.size, bool)
         sent[self.sent] = True
+        self._erring = {row.arm for row in rows if row.failure == "error"} - {MAIN, AGAIN}
         answered = [row for row in rows if row.arm == MAIN and row.chosen != NONE]
         sure = {row.name for row in answered if not math.isnan(row.confidence)}
         bare = {row.name for row in answered} - sure
