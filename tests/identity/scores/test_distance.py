@@ -73,10 +73,10 @@ def test_each_reply_of_an_agents_run_is_a_row_whose_cue_lacks_the_agents_own_tur
         {"role": "tool", "name": "find", "content": "Oslo"},
         {"role": "assistant", "content": "In Oslo."},
     ]
-    first, last = open_archive(str(write("a.jsonl", [{"traj": run}])), Reading()).rows
+    first, last, *_ = open_archive(str(write("a.jsonl", [{"traj": run}] * 2)), Reading()).rows
     assert (first.draws, first.group) == (("I will look.\n[tool call] find {}",), last.group)
     assert last.cue.split("\x1e") == ["Rules", "Where is it?", "find Oslo"]
-    (chat,) = open_archive(str(write("b.jsonl", [{"messages": run}])), Reading()).rows
+    chat, _ = open_archive(str(write("b.jsonl", [{"messages": run}] * 2)), Reading()).rows
     assert (chat.draws, chat.prompt, chat.cue) == (last.draws, last.prompt, last.cue)
 
 

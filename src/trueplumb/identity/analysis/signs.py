@@ -121,8 +121,8 @@ def candidates_sign(
     level, ours = limits.far * part, gains(own)
     rng = MeasureSettings(seed=limits.seed).rng("identity")
     # Rows that are plainly the route's count alike, or a trifling shift among them would show.
-    sides = (gains(side.of(side.values.clip(_PLAINLY_OWN))) for side in (archive, own))
-    test = mixture.excess_test(*sides, level=level, rng=rng)
+    here, there = (gains(side.of(side.values.clip(_PLAINLY_OWN))) for side in (archive, own))
+    test = mixture.excess_test(here, there, level=level, rng=rng)
     rivals, critical = [], mixture.t_quantile(level, archive, own)
     for at, share in enumerate(rival_shares(archive, references).tolist()):
         power = mixture.power(archive, ours, gains(others[at]), at, critical)

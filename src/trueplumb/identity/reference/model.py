@@ -150,7 +150,7 @@ class Task:
         return [other for other in range(len(self.card.routes)) if other != route]
 
     def references(
-        self, route: int, rivals: Sequence[int], weights: Floats | None = None
+        self, route: int, rivals: Sequence[int], weights: Floats | Bools | None = None
     ) -> References:
         """Return some routes' draws as one sees them, each with a weight, or the usual kinds."""
         draws, sources = self.draws, np.full(len(self.card.routes), -1)
@@ -203,10 +203,10 @@ class Task:
         if self.card.clustered or not self.card.text:
             return found
         prompted = np.array([bool(prompt and self.excerpt.prompts) for prompt in prompts])
-        if len(rows := np.flatnonzero(prompted & (found < 0))):
+        if rows := np.flatnonzero(prompted & (found < 0)).tolist():
             asked = [prompts[at] or "" for at in rows]
             found[rows] = self._prompt_index.nearest(asked, twins.SAME_PROMPT)
-        if len(rows := np.flatnonzero(found < 0)):
+        if rows := np.flatnonzero(found < 0).tolist():
             least = np.where(prompted[rows], twins.REWORDED, twins.SAME_SUBJECT)
             found[rows] = self._response_index.nearest([texts[at] for at in rows], least)
         return found
@@ -237,7 +237,7 @@ def as_stored(scores: Floats) -> Floats:
 
 def log_length(lengths: Ints) -> Floats:
     """Return the log of a number of characters, in which very short texts differ little."""
-    return np.log(lengths + 20.0)
+    return np.asarray(np.log(lengths + 20.0))
 
 
 def _clipped(odds: Floats) -> Floats:

@@ -68,7 +68,7 @@ def _blocks(rows: Rows, routes: Ints, buckets: Buckets) -> Ints:
     """Join the routes whose rates of the commonest patterns are nearest, a few to a block."""
     rates = np.zeros((routes.max() + 1, len(buckets)))
     for route in range(len(rates)):
-        firsts = [rows[at][0] for at in np.flatnonzero(routes == route)]
+        firsts = [rows[at][0] for at in np.flatnonzero(routes == route).tolist()]
         rates[route] = np.bincount(np.concatenate(firsts), None, BUCKETS)[buckets] / len(firsts)
     pairs = combinations(range(len(rates)), 2)
     nearest = sorted(pairs, key=lambda pair: round(np.linalg.norm(np.subtract(*rates[[*pair]])), 9))

@@ -92,8 +92,8 @@ class _Sides:
         like = prompts and prompts.only(used.nonzero()[0])
         value, error, leanings = distance.distance_of(features, ours, self.clusters[used], like)
         long = np.mean([len(self.texts[at]) >= LONG for at in (used & self.ours).nonzero()[0]])
-        figures = {"value": round(value, 5), "error": round(error, 5), "long": round(long, 5)}
-        facts.distance = Distance(rows=ours.sum(), **figures)
+        value, error, long = np.round([value, error, long], 5).tolist()
+        facts.distance = Distance(value=value, error=error, rows=ours.sum(), long=long)
         if like and facts.matched:
             habit = distance.habit(features, ours, self.clusters[used], like.strata)
             facts.distance.habit = round(habit, 3)

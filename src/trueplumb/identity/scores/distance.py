@@ -78,7 +78,9 @@ def distance_of(
         terms = [turn, subject, subject**2, subject * turn, fine, _whitened(prompts.subjects)]
         likeness = _unexplained(likeness, [*terms, fine * subject], apart)
         strata = prompts.strata
-    value, error, leanings = _discrepancy(likeness, centred(1.0 * ours, strata), ours, clusters)
+    value, error, leanings = _discrepancy(
+        likeness, centred(ours.astype(np.float64), strata), ours, clusters
+    )
     return value, error, centred(leanings, strata)
 
 
@@ -89,7 +91,9 @@ def quirks(responses: Sequence[Buckets], ours: Bools, clusters: Ints, rng: Gener
     rows on both, swaps those by lot.
     """
     numbers, share = np.unique(clusters, return_inverse=True)[1], ours.mean()
-    by_cluster = sparse.csr_array((ours - share, (numbers, range(len(ours)))), dtype=np.float32)
+    by_cluster = sparse.csr_array((ours - share, (numbers, np.arange(len(ours))))).astype(
+        np.float32
+    )
     side = np.bincount(numbers, ours) / np.bincount(numbers)
     lots, is_split = rng.random((_LOTS, len(side))), (side > 0) & (side < 1)
     moved = ((lots < share) - share) / np.where(is_split, 1, side - share)
@@ -109,7 +113,7 @@ def habit(responses: Sequence[Buckets], ours: Bools, clusters: Ints, strata: Int
     A distance adds up all patterns, so it can miss a few, such as bold type, that change wholly.
     """
     table = np.hstack([*_by_view(responses, _STYLE, _HABITUAL / 4)])
-    sides = centred(1.0 * ours, strata)
+    sides = centred(ours.astype(np.float64), strata)
     rates = np.array([sides[own] @ table[own] / (sides[own].sum() or 1) for own in (ours, ~ours)])
     table = table[:, rates.max(axis=0) > np.maximum(_LOPSIDED * rates.min(axis=0), _HABITUAL)]
     pulls = (np.bincount(clusters, sides * centred(column, strata)) for column in table.T)

@@ -189,7 +189,7 @@ def _scored(model: Model, origin: Origin, window: str | None, tally: Tally, seed
     # The reference's rows that match the archive's are of the same items, or else of known kinds.
     familiar = ~task.draws.lone | np.isin(task.items.clusters[task.draws.items], responses.clusters)
     matching = np.isin(task.draws.items, known[numbers]) if same_items else familiar | prompted
-    scored = Scored(facts, responses, task.references(at, tally.rivals, 1.0 * matching))
+    scored = Scored(facts, responses, task.references(at, tally.rivals, matching))
     places = np.where(errors, -1, np.cumsum(~errors) - 1)
     add_contrasts(scored, tally, places, known, MeasureSettings(seed=seed).rng("contrasts"))
     suspects = (row for sign in PART_OF_FAR for row in suspect_rows(scored, sign))

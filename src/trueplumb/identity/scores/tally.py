@@ -112,8 +112,9 @@ class Tally:
         firsts = [next(iter(texts), "") for _, texts in waiting]
         prompts = [plain(row.prompt) if row.prompt else None for row, _ in waiting]
         read = iter(patterns(text for _, texts in waiting for text in texts))
-        signs = prompts, task.twins_of(prompts, firsts).tolist(), task.templates.nearness(firsts)
-        for (row, texts), first, *known in zip(waiting, firsts, *signs, strict=True):
+        like, near = task.twins_of(prompts, firsts).tolist(), task.templates.nearness(firsts)
+        signs = map(_Signs, prompts, like, near)
+        for (row, texts), first, known in zip(waiting, firsts, signs, strict=True):
             key = digest(row.item or f"\0\0{len(self.items)}")
             if key not in self._numbers:
                 self._numbers[key] = len(self.items)
@@ -122,7 +123,7 @@ class Tally:
             item.requests += max(len(row.draws), 1)
             self.empty_lines += [row.line] * (max(len(row.draws), 1) - texts.total())
             if texts and item.new_wording is None:
-                self._meet(row, key, first, _Signs(*known))
+                self._meet(row, key, first, known)
             time = row.time if isinstance(row.time, int | float) else math.nan
             for text, count in texts.items():
                 look, scores = failures.look_at(text), task.classifier.scores(next(read), item.fold)

@@ -69,10 +69,11 @@ def errors_among(
     """
     places = {(look.form, cluster) for look, cluster in zip(looks, clusters, strict=True)}
     spread = Counter(form for form, _ in places)
-    many = max(3, len(set(clusters)) // 2 if repetitive else 0)
+    total = len(set(clusters))
+    many = max(3, total // 2 if repetitive else 0)
     if may_be_cached:
         replies = (spread[look.form] for look in looks if look.length >= _REPLY and not look.alarm)
-        cached = (count for count in replies if count <= _MOST_CACHED * len(set(clusters)))
+        cached = (count for count in replies if count <= _MOST_CACHED * total)
         many = max(many, max(cached, default=0) + 1)
     marks = [
         look.alarm + (spread[look.form] > 1) > 1
