@@ -167,11 +167,8 @@ def _most_asked(asked: list[int], share: float) -> float:
 def _signs(scored: Scored, limits: Limits) -> dict[Name, Sign]:
     responses, facts, parts = scored.responses, scored.facts, dict(signs.PART_OF_FAR)
     repeats = signs.repeats_sign(responses, ~np.isnan(responses.base), responses.base, limits)
-    spare = 0 if repeats else parts["repeats"]
-    if facts.rivals:
-        parts["candidates"] += spare
-    else:
-        parts["unlike"] += parts["candidates"] + spare
+    parts["unlike"] += 0 if repeats else parts["repeats"]
+    parts["unlike"] += 0 if facts.rivals else parts["candidates"]
     familiar, same = responses.familiar(), facts.same_items
     tried: dict[Name, Sign | None] = {
         "candidates": signs.candidates_sign(

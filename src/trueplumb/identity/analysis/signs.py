@@ -22,8 +22,9 @@ from trueplumb.stats.logistic import log_odds_line
 from trueplumb.stats.mixture import Sample
 
 Name = Literal["candidates", "repeats", "unlike"]
-# A sign that cannot be tested leaves its part to that of the candidates, or else to the last.
-PART_OF_FAR: dict[Name, float] = {"candidates": 0.75, "repeats": 0.2, "unlike": 0.05}
+# The lines are fitted to the reference that the first test reads, which raises its true rate by
+# about a third. So it never gets the part of a sign that cannot be tested; the last one does.
+PART_OF_FAR: dict[Name, float] = {"candidates": 0.7, "repeats": 0.2, "unlike": 0.1}
 # On other items, this share of the responses may differ because the items do.
 _NEW_ITEMS_ALLOWED = 0.2
 _TUNED_SHARE, _DOUBT, _PLAINLY_OWN = 0.08, 1.5, -3.0
