@@ -1,13 +1,18 @@
 """The stress verdicts: each check alone, where no correction shields it, and whole reports."""
 
+from functools import cache
 from typing import NamedTuple
 from unittest.mock import patch
 
+from benchmarks.stress.mocks import run_of
 from benchmarks.verdicts.rows import Rate, Simulation, given
 from benchmarks.verdicts.stress_model import CHANGED, LOST, Model, of_classes
+from trueplumb.questions import Answer
 from trueplumb.stress.analysis import verdicts
 from trueplumb.stress.analysis.claims import Claim, ruled
-from trueplumb.stress.suites import SUITES, audits
+from trueplumb.stress.instrument import INSTRUMENT
+from trueplumb.stress.options import StressOptions
+from trueplumb.stress.suites import SUITES, audits, robustness
 
 
 class Check(NamedTuple):
@@ -42,6 +47,8 @@ OF_TEXTS = {"leakage": 400, "surface": 80}
 # `topic` must not be first: interference prices the first question's probes, and there are none.
 QUESTIONS = ("failing", "sure", "topic", "urgent", "level", "worth", "tuned", "carried")
 BEYOND = 0.15
+_SLIPS = 0.01
+_answer = cache(lambda option: Answer(chosen=option))
 
 
 def _truth(state):
@@ -121,6 +128,46 @@ def of_texts(rng, id_, state):
     return _alone([next(own for own in results if isinstance(own, Claim) and own.id == id_)])
 
 
+@cache
+def _plan_in_rounds():
+    rows = {
+        "text": [f"Please check ticket number {at}" for at in range(1_000)],
+        "label": [*"ab"] * 500,
+    }
+    return INSTRUMENT.plan(StressOptions("robustness", sources=[rows], model="mock"))
+
+
+def in_rounds(rng, share, arms):
+    """Some arms change a share of the answers beyond the noise, and the run stops as it will."""
+
+    def reply(_, probe, name):
+        (question, gold), hit = probe.asked[name], probe.arm in arms
+        # An answer that is wrong at this rate, and more under a change, has an excess of the share.
+        wrong = rng.random() < _SLIPS + hit * share / (1 - 2 * _SLIPS)
+        return _answer(
+            next(own for own in question.options if (own != gold) == (wrong or not gold))
+        )
+
+    found = ruled(run_of(_plan_in_rounds(), reply=reply).claims, 0.05)
+    aimed = {f.verdict for f in found if set(arms) & set(f.details["cases"])}
+    return {"any": aimed | ({f.verdict for f in found} & {"FAILS"})}
+
+
+def _rows_in_rounds():
+    flips = (robustness.DISTRACTED, robustness.CAPITALS, robustness.LOWER, robustness.SPACING)
+    flips += (*robustness.TYPOS, robustness.LOOK_ALIKES)
+    for title, arms in (("one change", flips[-1:]), ("each of seven changes", flips)):
+        right = {"HOLDS": 0.0, "FAILS": 0.12}
+        yield Rate(
+            ("stress",),
+            f"any check of `robustness`, asked in rounds; {title} is at 5%",
+            Simulation(in_rounds, 200, (0.05, arms)),
+            "0% / 12%",
+            {key: Simulation(in_rounds, 20, (share, arms)) for key, share in right.items()},
+            key="any",
+        )
+
+
 def _simulations(id_=None):
     """Return the simulation at the limit, and those in which HOLDS and FAILS are right."""
     trial, trials, args = (
@@ -149,6 +196,7 @@ ROWS = [
         },
     ),
     *_class_rows(),
+    *_rows_in_rounds(),
     Rate(
         ("stress",),
         "any check of a whole report, with all of the above but the last two at their limits",

@@ -111,11 +111,14 @@ class StressDetails(SuiteDetails):
     """The whole run, which was to ask `planned` items and could not use `unread` rows.
 
     `untested` holds each model's suites without a check, and `blind` each model and question whose
-    answers may ignore the items. `fewest` items can show that a change moves no answer.
+    answers may ignore the items. `fewest` items can show that a change moves no answer. A run that
+    could stop its checks early counts its `requests`, and those of a full run.
     """
 
     tolerance: float
     planned: int = 0
+    requests: int = 0
+    requests_in_full: int = 0
     unread: int = 0
     fewest: int = 0
     untested: dict[str, list[str]] = {}

@@ -34,7 +34,9 @@ from trueplumb.stress.suites.audits import NO_QUESTION
 from trueplumb.stress.suites.calibration import NO_TEXT, UNKNOWABLE
 
 # With fewer, not even a check that moves no answer can hold.
-_DEMO_ITEMS = 200
+_DEMO_ITEMS = 100
+# The others ask long texts, or every text many times over, which takes minutes.
+_DEMO_SUITES = ("calibration", "framing", "robustness", "consistency", "decision")
 _Reader = Callable[[Route], tuple[list[Row], Tally]]
 # Not even the mock is told the truth where the item does not hold it.
 _BLINDED = (NO_TEXT, NO_QUESTION, UNKNOWABLE)
@@ -68,7 +70,8 @@ class Stress(Instrument[StressOptions]):
         """Put generated support tickets to the embedded model."""
         terms = options.model_dump(include=Demo.model_fields.keys() - {"limit"})
         limit = options.limit or _DEMO_ITEMS
-        return self.run(StressOptions(task="support_tickets", limit=limit, **terms), watcher)
+        own = StressOptions(_DEMO_SUITES, task="support_tickets", limit=limit, **terms)
+        return self.run(own, watcher)
 
     def plan(
         self, options: StressOptions, watcher: Watcher | None = None, spent: Ledger | None = None
@@ -145,6 +148,7 @@ class _Asking:
         rounds, facts = [entry["probes"] for entry in ledger.entries(ROUND)], inputs.facts
         unread = len(inputs.reading.set_aside) if facts.unread is None else facts.unread
         self.study = study = Study(facts, inputs.probes, inputs.settings, unread)
+        study.learned = inputs.learned
         self.routes = [Route(inputs, ledger, own, rounds) for own in plan.record.settings["models"]]
         self.tallies: list[Tally] = []
         for model, rows in inputs.answers():

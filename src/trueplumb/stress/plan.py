@@ -24,6 +24,7 @@ from trueplumb.predictions.cost_matrix import read_cost_matrix
 from trueplumb.questions import Example, Question
 from trueplumb.spelling import named
 from trueplumb.stress.analysis.answers import Row
+from trueplumb.stress.analysis.study import Learned
 from trueplumb.stress.classes import EVENTS_IF_COSTLY
 from trueplumb.stress.inputs.changes import Changes
 from trueplumb.stress.inputs.examples import examples_for
@@ -238,6 +239,7 @@ class Inputs:
     """
 
     def __init__(self, plan: Plan) -> None:
+        self.learned: Learned = {}
         self.plan, self.in_rounds = plan, _LOOKS_FILE in plan.inputs
         self.facts = Facts.model_validate_json(plan.inputs[_FACTS_FILE])
         self.reading = Reading.model_validate_json(plan.inputs[_READING_FILE])

@@ -33,6 +33,8 @@ NOTHING = Case(NO_ITEMS, 0.0, 0, lambda _: SHARE, Figures())
 Results = Iterator[Claim | Finding]
 # From the items of a class to their case, if they have one.
 CaseOf = Callable[[Bools], Case | None]
+# The scores of the surface learners, by question and items.
+Learned = dict[tuple[str, bytes], dict[str, Floats]]
 _Arms = dict[str, list[Row]]
 # The most characters of a text that a witness shows.
 WIDTH = 300
@@ -58,6 +60,7 @@ class Study:
     ) -> None:
         self.facts, self.probes, self.settings, self.unread = facts, probes, settings, unread
         self.pairs, self.text_only, self.stopped = PAIRS_REPORTED, list[str](), list[str]()
+        self.learned: Learned = {}
         self.every_sheet: list[Sheet] = []
         self.figures, self.courses, self.lines = True, dict[str, Course](), 0
         self.asked, self.trusted = np.zeros(len(facts.ids), bool), ~np.array(facts.mislabelled)

@@ -143,10 +143,13 @@ def _headline(
     sizes = [(label, own[1]) for sheet in study.every_sheet for label, own in sheet.classes.items()]
     # While a check is open or broken, it is the news.
     doubted = study.sheets() if gate_verdict(checks) == "HOLDS" else ()
+    in_rounds = [own for own in study.courses.values() if own.layout.stages > 1]
     details = StressDetails(
         tolerance=study.settings.tolerance,
         **counts,
         planned=study.usual(np.ones_like(study.asked)),
+        requests=sum(int(own.sent.sum()) for own in in_rounds),
+        requests_in_full=sum(int(own.usual.sum()) for own in in_rounds),
         unread=study.unread,
         fewest=_fewest(study, counts["open"]) if counts["open"] else 0,
         untested=_untested(study, checks, suites),

@@ -40,8 +40,8 @@ _GUIDE = (
     "Each question is asked alone, then again unchanged, and then with one thing changed at a "
     "time. What changes when it is only asked again is noise, and only the excess counts.",
     "A check holds if the true figure is within its tolerance in every case, such as every "
-    "wording, and fails if it is over in any. The ranges allow for the number of checks, by Holm's "
-    "method, and for items that are not independent. INCONCLUSIVE is not a pass.",
+    "wording, and fails if it is over in any. The ranges allow for the number of checks, for where "
+    "each one stopped, and for items that are not independent. INCONCLUSIVE is not a pass.",
     "A check also fails if it is over the tolerance in any one class. To hold, it must be shown "
     "within a wider tolerance in every class, since a class has fewer items.",
     "A failed request counts as a wrong answer. It can keep a check from holding, and never helps. "

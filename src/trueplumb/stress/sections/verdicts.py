@@ -222,6 +222,13 @@ def notes(findings: Sequence[Finding], *, several: bool) -> Iterator[str]:
             deaf.append(quoted(f.scope["question"]) + (f" ({f.scope['model']})" if several else ""))
     yield from (f"No check of {', '.join(names)} applies: {why}." for why, names in idle.items())
     yield from (finding.text for finding in findings if finding.id == "text_only")
+    for head in (f for f in findings if f.id == "stress" and "stopped" not in f.unseen):
+        if (run := details.StressDetails.of(head)).requests < run.requests_in_full:
+            yield (
+                f"Each check stopped once it was settled, or was unlikely to be, so this took "
+                f"{run.requests:,} requests of {run.requests_in_full:,}. The ranges allow for "
+                f"that. For every figure on every item, give {named('full', True)}."
+            )
     counts = {(f.scope["question"], f.n) for f in findings if f.id == "accuracy"}
     if len(counts) > len(dict(counts)):
         yield "The models were not all asked the same items. Only the differences are paired."

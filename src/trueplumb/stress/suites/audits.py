@@ -180,7 +180,9 @@ def _surface(sheet: Sheet) -> Claim | Finding:
     folds = random_folds(rows.size, study.cluster, _FOLDS, settings.rng("surface"))[rows]
     unchanged = [study.probes[at] for at in sheet.main.probe[rows]]
     cases = []
-    for name, score in surface_scores(unchanged, sheet.name, folds, settings.seed).items():
+    if (key := (sheet.name, rows.tobytes())) not in study.learned:
+        study.learned[key] = surface_scores(unchanged, sheet.name, folds, settings.seed)
+    for name, score in study.learned[key].items():
         right = np.zeros(rows.size)
         right[rows] = score
         cases.append(_gain(sheet, name, right, rows))
