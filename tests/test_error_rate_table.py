@@ -84,7 +84,9 @@ def test_the_verdicts_that_a_trial_gives_are_those_of_the_rows(instrument, monke
     monkeypatch.setattr(judge, "CONVERSATIONS", 20)
     rows = [row for row in table.ROWS[instrument] if isinstance(row, Rate)]
     rows = [row for row in rows if row.ids != ("surface",)]
-    simulations = {(row.limit.trial, row.limit.trials): row.limit for row in rows}.values()
+    # A trial may be told which one check to give.
+    keys = ((r.limit.trial, r.limit.trials, r.ids[0] in r.limit.args and r.ids) for r in rows)
+    simulations = dict(zip(keys, (row.limit for row in rows), strict=True)).values()
     given = {id_ for simulation in simulations for id_ in simulation.run(0)}
     assert given == {name for row in rows for name in (*row.ids, row.key) if name}
 
