@@ -67,3 +67,15 @@ def test_the_exported_tests_build_the_same_fakes_and_databases(run, tmp_path):
     run("refactor", "old.py", "new.py", "--seconds=0.3")
     assert pytest_code(bundle_of() / "pins.py", tmp_path) == 0
     assert pytest_code(bundle_of() / "drifts.py", tmp_path, PINNED_FILE="new.py") == 1
+
+
+def test_the_tests_real_objects_decide_what_a_fake_cannot(run, tmp_path):
+    text = "def price(item, n: int):\n    return int({}) * (n + 1)\n"
+    test = """
+        from xml.etree.ElementTree import fromstring
+        from shop import price
+        def test_price(): assert price(fromstring("<a><b>2</b></a>"), 3) == 8
+    """
+    for side, read in (("a", "item.find('b').text"), ("b", "item.findtext('b')")):
+        save(tmp_path / side, {"shop.py": text.format(read), "test_shop.py": test})
+    assert "fake cannot tell" not in run("refactor", "a", "b", "--seconds=3").out

@@ -63,7 +63,10 @@ class Either(Kind):
     compound, template = True, "{0[0]}"
 
     def __init__(self, kinds: Sequence[Kind]) -> None:
-        self._kinds, self.name = kinds, " | ".join(dict.fromkeys(kind.name for kind in kinds))
+        self._kinds, self.name = (
+            kinds,
+            " | ".join(dict.fromkeys(own.name for own in kinds if own.name)),
+        )
 
     def draw(self, draw: Draw) -> Parts:
         """Choose a kind, and draw from it."""
@@ -144,7 +147,9 @@ class Slots(Fixed):
 
     def __init__(self, head: str, slots: Sequence[Slot], tail: str, name: str = "") -> None:
         self._head, self._slots, self._tail = head, slots, tail
-        self.listing = ", ".join(f"{slot.name}: {slot.kind.name}" for slot in slots)
+        self.listing = ", ".join(
+            f"{slot.name}: {slot.kind.name}".removeprefix(": ") for slot in slots
+        )
         kinds = [Either([s.kind, s.kind, ABSENT]) if s.optional else s.kind for s in slots]
         super().__init__("", kinds, name or f"{{{shortened(self.listing, 300)}}}")
         self._aligns = (

@@ -35,7 +35,8 @@ class Guesser:
 
     `module` is as `guest.reflection` describes it. `doubts` counts the other types that each guess
     could have been, and `frames` are the uses of the data frames that a call takes. The kinds
-    that a user has `offered` go by the name of a parameter or of a class.
+    that a user has `offered` go by the name of a parameter or of a class. `unfaked` are the
+    functions in which the rewrite uses a member that its fake was not given.
     """
 
     def __init__(self, uses: Uses, module: Shape, manner: Manner, choices: Mapping[Use, int]):
@@ -44,6 +45,7 @@ class Guesser:
         self.interfaces: Mapping[str, Shape] = module.get("interfaces", {})
         self.offered: Mapping[str, Kind] = {}
         self.doubts: dict[Use, int] = {}
+        self.unfaked: set[str] = set()
         self.frames: list[Use] = []
         self._made: dict[tuple[Use, str, int, int], Kind] = {}
         self._open: list[Use] = []

@@ -100,6 +100,9 @@ class Subject:
         whole, wider = self._scripts("whole", choices), self._scripts("fractional", choices)
         self.stray, self.signatures = self._scripts("stray", choices).kinds, wider.signatures
         self.scripts = whole.kinds + (wider.kinds if wider.signatures != whole.signatures else [])
+        # A fake could only leave it in doubt, where the tests' real objects can decide.
+        if self.recorded and (self.target.method or self.target.name) in whole.guesser.unfaked:
+            self.scripts, self.stray = [v.kind for v in self.recorded if not is_case(v.steps)], []
 
     def _scripts(self, manner: Manner, choices: Mapping[Use, int]) -> Scripts:
         guesser = Guesser(self._uses, self.original.imports[self.target.module], manner, choices)

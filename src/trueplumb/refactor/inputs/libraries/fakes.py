@@ -104,6 +104,8 @@ def _members(guesser: "Guesser", spec: Shape, use: Use) -> Iterator[Slot]:
         is_added = name in ("acquire", "release") or (is_added and "entered" not in use.flags)
         if name in ours or is_added or name in declared:
             yield Slot(name, f"{name}=", _method(guesser, name, own, stated.get(name, {})))
+        else:
+            guesser.unfaked.update(call.scope.node.name for call in own)
     for name in map(str, use.named("attribute")):
         about, part = stated.get(name, {}), use.part(("attribute", name))
         is_known = f".{name}" in use.flags or name in declared or not (spec or name in derived)
@@ -111,6 +113,8 @@ def _members(guesser: "Guesser", spec: Shape, use: Use) -> Iterator[Slot]:
             yield Slot(name, f"{name}=", _method(guesser, name, part.calls, about))
         elif is_known and name not in calls:
             yield Slot(name, f"{name}=", _value(guesser, about.get("shape", UNKNOWN), part))
+        elif not is_known:
+            guesser.unfaked.update(scope.node.name for scope in part.scopes)
     for name in declared if len(declared) <= _MOST_UNUSED else ():
         if name not in calls and ("attribute", name) not in use.parts and "returns" in stated[name]:
             yield Slot(name, f"{name}=", _method(guesser, name, [], stated[name]))

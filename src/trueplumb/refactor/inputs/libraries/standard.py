@@ -46,7 +46,7 @@ def scores(use: Use) -> dict[str, float]:
     """Tell these by having all the members that are used."""
     members = {*map(str, use.named("attribute")), *(call.name for call in use.calls)}
     is_file = members & _OF_FILES and members <= {*_OF_FILES, "close", "name", "closed"}
-    is_file = use.votes["open file"] or (is_file and all(map(_suits_a_file, use.calls)))
+    is_file = use.votes["open file"] > 0 or (is_file and all(map(_suits_a_file, use.calls)))
     is_logger = any(is_named(name, "log logger") for name in use.names)
     fits = {
         "open file": is_file,
