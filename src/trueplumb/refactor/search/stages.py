@@ -172,9 +172,9 @@ class _Stages:
                 with self._turn(2 + len(trial.change.due) - at, len(trial.change.due)) as seconds:
                     alone = trial.without(others, f"{folder}-{at}")
                     record = alone.probe(self._fuzzer(target), _PROBING * seconds)
-                    if record.probes and not record.drifts:
+                    if target in alone.searched and not (record.drifts or record.broken):
                         self._records.add(record)
-                        trial.searched.pop(target, None)
+                        trial.alone[target] = alone
 
     def _search_on(self, trial: Trial, later: int) -> None:
         """Spend what is left where lines are unreached, or else on all that have not drifted."""

@@ -33,7 +33,7 @@ from trueplumb.refactor.unseen.world import is_declaration
 _CUT_SHORT = Doubt(cause="out_of_time", text="the time ran out before its search was finished")
 _TOO_FEW = Doubt(cause="out_of_time", text="there was time for only a few of its inputs")
 # A function with more inputs than this needs so many probes and pins to hold.
-_FEWEST = 30
+_FEWEST, _MOST_EXTENSIONS = 30, 3
 
 
 class Trial:
@@ -49,6 +49,8 @@ class Trial:
         self._ours, self._theirs = setup.original, setup.side(change, folder)
         self.record, self._name = record, record.candidate
         self.begun, self.searched = set[Target](), dict[Target, Fuzzer]()
+        # The trial of each target that drifts only by the edits of others.
+        self.alone: dict[Target, Trial] = {}
         self._replayed: dict[Target, int] = {}
         record.edits = [*change.edits.values()]
         self._owners = [
@@ -78,6 +80,8 @@ class Trial:
     def probe(self, earlier: Fuzzer, seconds: float) -> ProbeRecord:
         """Probe a target, from what the search for its pins kept or else from where it stopped."""
         target, problem = earlier.subject.target, earlier.subject.problem
+        if target in self.alone:
+            return self.alone[target].probe(earlier, seconds)
         record = ProbeRecord(candidate=self._name, target=target.label)
         pins = self._records.pins(target.label)
         if not self._ours.failure(target.module) and self._theirs.failure(target.module):
@@ -85,7 +89,8 @@ class Trial:
         elif pins and problem:
             record.doubts.append(Doubt(cause="unbuildable", text=problem))
         elif target in self.searched:
-            return self._probed_on(self.searched[target], pins, seconds)
+            before = self._records.probed[self._name, target.label]
+            record = self._probed_on(before, self.searched[target], pins, seconds)
         elif pins:
             fuzzer = Fuzzer(earlier.subject, self._theirs)
             record.broken = self._broken(fuzzer, pins, seconds)
@@ -93,17 +98,21 @@ class Trial:
             seconds /= 3 if record.broken and len(self.change.due) > 2 else 1
             self._search(record, fuzzer, pins, [*earlier.kept, *earlier.pinned], seconds)
             self.searched[target] = fuzzer
+            for _ in range(_MOST_EXTENSIONS):
+                if record.doubts == [_TOO_FEW]:
+                    record = self._probed_on(record, fuzzer, pins, seconds)
         return record
 
-    def _probed_on(self, fuzzer: Fuzzer, pins: list[Pin], seconds: float) -> ProbeRecord:
+    def _probed_on(
+        self, before: ProbeRecord, fuzzer: Fuzzer, pins: list[Pin], seconds: float
+    ) -> ProbeRecord:
         """More time lifts the doubt of too little, unless a difference was left unexplained."""
-        before = self._records.probed[self._name, fuzzer.subject.target.label]
         record, fuzzer.unfinished = before.model_copy(deep=True), 0
         is_cut, count = _CUT_SHORT in before.doubts, len(fuzzer.differing)
         left = [Entry(value, frozenset(), [], 0) for value in fuzzer.differing if is_cut]
         lifted = [_TOO_FEW] if left or record.broken else [_TOO_FEW, _CUT_SHORT]
         record.doubts = [own for own in before.doubts if own not in lifted]
-        self._search(record, fuzzer, pins, left, seconds)
+        self._search(record, fuzzer, pins, left or fuzzer.kept[:1], seconds)
         record.seconds = round(record.seconds + before.seconds, 2)
         is_idle = _CUT_SHORT in record.doubts and len(fuzzer.differing) == count
         return before if is_idle and not record.drifts else record
