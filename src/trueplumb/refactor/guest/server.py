@@ -193,8 +193,8 @@ class _Runner:
 
     def _each_afresh(self, job: Job) -> Job:
         """Run each probe in a fork of its own, which is quicker than a large program's import."""
-        if job.get("seen") and job["probes"][_FEW:] and (reply := self._in_any_order(job)):
-            return reply
+        if job.get("seen") and job["probes"][_FEW:] and (shared := self._in_any_order(job)):
+            return shared
         results, deadline = list[Job](), monotonic() + job.get("seconds", 3_600)
         for at in range(len(job["probes"])):
             one = {name: job[name][at : at + 1] for name in ("probes", "expected") if name in job}

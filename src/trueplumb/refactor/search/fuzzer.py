@@ -99,8 +99,8 @@ class Fuzzer:
                 if "dated" in result and is_fit(result):
                     yield from self._at_every_moment(value, result)
             deadline += time.monotonic() - started
-            counts[of_tests] += len(batch)
-            used += sum(result.get("whole", result["seconds"]) for _, result in batch)
+            counts[of_tests] += sum(not of_tests or is_fit(result) for _, result in batch)
+            used += sum(float(result.get("whole") or result["seconds"]) for _, result in batch)
             is_owed = self._owed > 0 or (self.subject.scripts and not self._spent[False])
             needs = self._needs_tests()
             least = _LEAST_FOR_TESTS[bool(self._candidate)] if needs else 0
@@ -181,6 +181,8 @@ class Fuzzer:
 
     def _needs_tests(self) -> bool:
         """Say whether the tests' calls get further than the others, which miss a changed place."""
+        if self.subject.seeds.differs and not self._candidate:
+            return False  # Its pins will do as they are.
         is_covered = self.aimed and self.aimed <= self._reached_plainly
         return not is_covered and not self.reached.keys() <= self._reached_plainly
 

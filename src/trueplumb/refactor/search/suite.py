@@ -42,13 +42,14 @@ class Seeds:
     """What the tests offer a target. Its `pinned` probes come before the `others`.
 
     `doubts` say how a test ends differently, though none of its calls was seen to differ. So
-    many distinct calls ran the change while the tests did, and ended `alike`.
+    many distinct calls ran the change while the tests did, and ended `alike`; or one `differs`.
     """
 
     pinned: list[Value] = field(default_factory=list)
     others: list[Value] = field(default_factory=list)
     doubts: list[str] = field(default_factory=list)
     alike: int = 0
+    differs: bool = False
 
 
 class _Call(NamedTuple):
@@ -221,7 +222,7 @@ class Suite:
 
         left = [call for call in distinct if call.marks & aimed]
         seeds.alike = sum("given" in call.note and not call.differs for call in left)
-        left = left or distinct
+        left, seeds.differs = left or distinct, bool(pinned)
         while left := [call for call in left if not any(call is other for other in pinned)]:
             reached = set[int]().union(*(call.marks for call in pinned))
             is_slow = sum(call.test["seconds"] for call in pinned) > _PINNING

@@ -6,6 +6,7 @@ import contextlib
 import inspect
 import sys
 from collections.abc import Iterator
+from functools import partial
 from importlib import import_module
 from types import ModuleType
 from typing import Any
@@ -44,7 +45,7 @@ def _examples(strategy: Any, module: ModuleType) -> Shape:
 
     def take(value: Any) -> None:
         text, names = Describer({}, [EVERY])(value, ""), {**NAMES, "load": import_module}
-        for write in (lambda: Recorder({}).source(value, ""), lambda: _as_built(value, module)):
+        for write in (partial(Recorder({}).source, value, ""), partial(_as_built, value, module)):
             with contextlib.suppress(Exception):
                 again = eval(source := write(), names)  # noqa: S307 - this is the sandbox
                 is_same = Describer({}, [EVERY])(again, "") == text and FUNCTION not in text
