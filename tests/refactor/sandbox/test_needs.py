@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.refactor.parts import by_function, git, save
+from trueplumb.refactor.plan.folders import Folder, import_roots
 
 FEE = "\ndef fee(days: int) -> int:\n    return RATE + 2 * days\n"
 
@@ -51,3 +52,18 @@ def test_an_editable_install_gives_its_metadata_and_never_its_code(run, tmp_path
     details = by_function(result.findings)["fee"]["details"]
     days = int(details["witness"].removeprefix("fee(")[:-1])
     assert details["drifts"][0]["original"] == f"returns {70 + 2 * days}"
+
+
+@pytest.mark.parametrize(
+    ("files", "roots"),
+    [
+        ({"a/x.py": "import redis", "a/redis.py": "", "a/__init__.py": ""}, ["."]),
+        ({"demos/celery/x.py": "from celery import Celery"}, ["demos/celery"]),
+        ({"a/b/x.py": "from a.c import d", "a/c.py": ""}, ["."]),
+        ({"a/x.py": "import b\n'__main__'", "a/b.py": "", "a/__init__.py": ""}, [".", "a"]),
+        ({"bin/x.py": "import a", "src/a/__init__.py": ""}, ["bin", "src"]),
+    ],
+)
+def test_imports_start_where_they_do_outside_and_hide_no_library(tmp_path, files, roots):
+    save(tmp_path, files)
+    assert import_roots([Folder(tmp_path)], [next(iter(files))]) == roots

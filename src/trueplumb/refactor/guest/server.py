@@ -16,13 +16,13 @@ from time import monotonic, process_time  # The real ones, bound before the cloc
 from types import CodeType
 from typing import Any
 
-from . import bytecode, needs
 from .attempts import Attempt, Attempts, compared
 from .chance import Chance
 from .confinement import confine
 from .descriptions import Seen, exception_name
 from .forks import Forks, libraries, limit, warm
 from .hooks import Statements, Trace
+from .importing import bytecode, needs
 from .results import NEXT_STEP, Job, Results, Run, mood_of
 from .versions import NAMES, Version
 from .watch import Watch

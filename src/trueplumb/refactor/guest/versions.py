@@ -39,7 +39,9 @@ class Version:
 
     def __init__(self, about: dict[str, Any]) -> None:
         self.about, self.root, self.tops = about, about["root"], frozenset(about["tops"])
-        self.paths = [str(Path(self.root, path)) for path in about["paths"]]
+        self.paths = [
+            str(Path(self.root, path)) for path in sorted(about["paths"], key=len, reverse=True)
+        ]
         self.overlay = {str(Path(self.root, p)): s for p, s in about["overlay"].items()}
         self.failures: dict[str, BaseException] = {}
         self.seconds, self.attempts, self.dated = 0.0, list[Any](), False

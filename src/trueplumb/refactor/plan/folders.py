@@ -154,16 +154,17 @@ def import_root(folders: Sequence[Folder], file: str) -> str:
     A folder with no `__init__.py` is a package too, if the file's imports treat it as one.
     """
     parents = PurePosixPath(file).parents[:-1]
-    text = b"".join(folder.read(file) for folder in folders if folder.has(file))
-    levels = [len(dots) for dots in re.findall(rb"(?m)^\s*from (\.+)[\w.]* import ", text)]
-    dotted = {name.decode() for name in re.findall(rb"(?m)^\s*(?:from|import) (\w+)", text)}
+    text = _text(folders, file)
+    levels = [len(dots) for dots in re.findall(r"(?m)^\s*from (\.+)[\w.]* import ", text)]
+    taken = re.findall(r"(?m)^\s*(?:from|import) (\w+)(?:\.| import \(?\s*)(\w+)", text)
     packages = [p for p in parents if any(f.has(f"{p}/__init__.py") for f in folders)]
     top = packages[-1] if packages else PurePosixPath(file)
     for at, parent in enumerate(parents):
-        # A module or a package of the folder's own name would be what is meant.
-        inside = (f"{parent}/{parent.name}{end}" for end in (".py", "/__init__.py"))
-        is_named = parent.name in dotted and not any(f.has(n) for n in inside for f in folders)
-        if (is_named or at < max(levels, default=0)) and top.is_relative_to(parent):
+        # A library may have the folder's name, but not its members too.
+        members = {n.removesuffix(".py") for folder in folders for n in folder.names(str(parent))}
+        is_named = any(name == parent.name and member in members for name, member in taken)
+        is_package = at < max(levels, default=0) or (is_named and parent.name not in members)
+        if is_package and top.is_relative_to(parent):
             top = parent
     return str(top.parent)
 
@@ -178,11 +179,21 @@ def import_roots(folders: Sequence[Folder], files: Sequence[str]) -> list[str]:
 
     for file in files:
         tops = {top for f in folders if f.has(file) for top in imported(f.read(file))}
-        above = [str(own / end) for own in PurePosixPath(file).parents for end in ("", "src")]
-        for top in sorted(tops - sys.stdlib_module_names):
+        path, start = PurePosixPath(file), import_root(folders, file)
+        above = [own for own in path.parents if PurePosixPath(start).is_relative_to(own)]
+        above = [own / end for own in above for end in ("", "src")]
+        # Only a script can import its neighbours in a package by their bare names.
+        text, package = _text(folders, file), path.relative_to(start).parts[0]
+        if "__main__" in text and "from ." not in text and package not in tops:
+            above.insert(0, path.parent)
+        for top in sorted(tops - sys.stdlib_module_names - {path.stem}):
             if not any(holds(root, top) for root in roots):
-                roots |= {*islice((root for root in above if holds(root, top)), 1)}
+                roots |= {*islice((root for root in map(str, above) if holds(root, top)), 1)}
     return sorted(roots)
+
+
+def _text(folders: Sequence[Folder], file: str) -> str:
+    return "\n".join(f.read(file).decode(errors="replace") for f in folders if f.has(file))
 
 
 def gathered(folder: Folder, layout: Program, seeds: Iterable[str]) -> Program:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from .versions import Version
+from ..versions import Version
 
 # A value for a variable, by its name. A 1 can be read as a number, a flag or a text.
 _PLACEHOLDERS = {
