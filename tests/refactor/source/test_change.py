@@ -195,6 +195,12 @@ def test_a_public_function_that_is_renamed_is_lost_under_its_new_name():
     assert (gap.cause, "no calc (it became shop.scaled)" in gap.text) == ("lost_name", True)
 
 
+@pytest.mark.parametrize(("base", "gaps"), [("cmd.Cmd", 1), ("object", 0)])
+def test_a_private_method_that_is_dropped_may_have_been_a_librarys_to_call(base, gaps):
+    pair = f"import cmd\nclass Shell({base}):\n    «def _hook(self): return 1|pass»"
+    assert len(Gaps(change_of(pair), []).doubts) == gaps
+
+
 @pytest.mark.parametrize("name", DRIFTING)
 def test_no_drift_passes_on_its_text(name):
     change = change_of(DRIFTING[name])

@@ -152,18 +152,10 @@ class Change:
         return bool(side) and member.members.isdisjoint(set[str]().union(*old))
 
     def _overrides(self, member: Unit, side: int) -> bool:
-        """Say whether a new method may take the place of one that its class inherited."""
+        """Say whether a new method may run, though no code of the program calls it."""
         if not isinstance(member.node, Function) or not self._is_new(member, side):
             return False
-        is_used = any(member.name in u.attributes for u in self.units.every if u is not member)
-        for head in (classes := self.units.binding(member.file, member.owner)):
-            bases, named = self.units.bases(head), getattr(head.node, "bases", ())
-            if any(member.name in own.members for b in bases for own in self.units.members(b)):
-                return True
-            if sum(ast.unparse(b).partition("[")[0] not in _BARE for b in named) > len(bases):
-                return not is_used or not is_private(member.name)
-            classes += [base for base in bases if base not in classes]
-        return False
+        return bool(own_decorators(member.node)) or is_hook(member, self.units)
 
     def _is_inner(self, member: Unit, head: Unit, side: int) -> bool:
         """Say whether an attribute concerns only the code that names it."""
@@ -246,6 +238,19 @@ class Change:
                 if not edit.callers and (is_used or not now):
                     continue
             yield target, edit
+
+
+def is_hook(method: Unit, units: Units) -> bool:
+    """Say whether a method may take the place of one that its class inherits."""
+    is_used = any(method.name in own.attributes for own in units.every if own is not method)
+    for head in (classes := units.binding(method.file, method.owner)):
+        bases, named = units.bases(head), getattr(head.node, "bases", ())
+        if any(method.name in own.members for base in bases for own in units.members(base)):
+            return True
+        if sum(ast.unparse(base).partition("[")[0] not in _BARE for base in named) > len(bases):
+            return not is_used or not is_private(method.name)
+        classes += [base for base in bases if base not in classes]
+    return False
 
 
 def _parameters(unit: Unit) -> list[str]:

@@ -268,16 +268,7 @@ def _number_variables(node: ast.AST, scope: dict[str, str], order: list[str]) ->
         node.names = [_numbered(name, scope, order) for name in node.names]
     children, inner = [*ast.iter_child_nodes(node)], scope
     if _is_scope(node):
-        # These are evaluated outside the scope that they are written in.
-        if isinstance(node, _Comprehension):
-            first, children = (
-                node.generators[0],
-                [c for c in children if c is not node.generators[0]],
-            )
-            outer, children = [first.iter], [first.target, *first.ifs, *children]
-        else:
-            body = node.body if isinstance(node, Function) else [node.body]  # type: ignore[attr-defined]
-            outer, children = [own for own in children if own not in body], body  # type: ignore[assignment]
+        outer, children = _outside_and_inside(node, children)
         for child in outer:
             _number_variables(child, scope, order)
         own = locals_of(node)
@@ -286,6 +277,15 @@ def _number_variables(node: ast.AST, scope: dict[str, str], order: list[str]) ->
         inner |= {name: name for part in shared for name in part.names}
     for child in children:
         _number_variables(child, inner, order)
+
+
+def _outside_and_inside(scope: Any, children: list[ast.AST]) -> tuple[list[Any], list[Any]]:
+    """A default, a decorator and a first iterable are evaluated outside their own scope."""
+    if isinstance(scope, _Comprehension):
+        first = scope.generators[0]
+        return [first.iter], [first.target, *first.ifs, *(c for c in children if c is not first)]
+    body = scope.body if isinstance(scope, Function) else [scope.body]
+    return [own for own in children if own not in body], body
 
 
 def _numbered(name: str, scope: dict[str, str], order: list[str]) -> str:

@@ -114,7 +114,9 @@ class Units:
 
     def __init__(self, program: Program, files: Sequence[str]) -> None:
         self.program, self.tops = program, program.tops()
-        self.every = [unit for file in files for unit in _units(file, program.tree(file), self.tops)]
+        self.every = [
+            unit for file in files for unit in _units(file, program.tree(file), self.tops)
+        ]
         self._files = {program.module(file): file for file in files if file in program.files}
         self._binding = defaultdict[str, list[Unit]](list)
         self._named = defaultdict[str, list[Unit]](list)
@@ -249,7 +251,9 @@ class Units:
         return any((head.file, head.name) == (other.file, other.owner) for head in classes)
 
     def _elsewhere(self, file: str, name: str) -> list[Unit]:
-        return [own for own in self._binding.get(name, ()) if not own.is_import and own.file != file]
+        return [
+            own for own in self._binding.get(name, ()) if not own.is_import and own.file != file
+        ]
 
     def _altered_by(self, unit: Unit) -> set[Unit] | None:
         """Return what a statement that binds no name can alter, or None if that may be anything."""
@@ -276,11 +280,11 @@ def risks_of(units: Iterable[Unit]) -> set[str]:
 
 def _units(file: str, tree: ast.Module, tops: set[str]) -> Iterator[Unit]:
     body, modules = [*_running(tree.body)], set[str]()
-    for node in (own for own in body if isinstance(own, Import)):
-        sources = [node.module or ""] if isinstance(node, ast.ImportFrom) else []
-        sources += [alias.name for alias in node.names if not sources]
-        if getattr(node, "level", 0) or tops & {name.partition(".")[0] for name in sources}:
-            modules |= _bound(node)
+    for line in (own for own in body if isinstance(own, Import)):
+        sources = [line.module or ""] if isinstance(line, ast.ImportFrom) else []
+        sources += [alias.name for alias in line.names if not sources]
+        if getattr(line, "level", 0) or tops & {name.partition(".")[0] for name in sources}:
+            modules |= _bound(line)
     for node in body:
         if isinstance(node, Import):
             yield from (Unit(file, syntax.but(node, names=[own]), modules) for own in node.names)
