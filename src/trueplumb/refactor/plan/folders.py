@@ -115,7 +115,8 @@ class Revision(Folder):
 
     def names(self, folder: str) -> set[str]:
         """Return the name of whatever may have lain directly in a folder."""
-        return super().names(folder) | {part for file in self._kept for part in file.split("/")}
+        gone = (path for path in map(PurePosixPath, self._kept) if path.is_relative_to(folder))
+        return super().names(folder) | {path.relative_to(folder).parts[0] for path in gone}
 
     def under(self, folder: str) -> Iterator[str]:
         """Yield the files that were in a folder."""

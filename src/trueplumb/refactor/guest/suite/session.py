@@ -110,7 +110,8 @@ class Session:
                 self.broken[file] = self._cause(f"{type(error).__name__}: {error}")
         if self.items:
             self._hand_over()
-        return "the interpreter has no pytest"
+        said = [f", and unittest met {error}" for error in self.broken.values()]
+        return "".join(["the interpreter has no pytest", *said[:1]])
 
     def _hand_over(self) -> None:
         builtins.__import__ = self._import

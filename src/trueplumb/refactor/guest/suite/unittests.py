@@ -31,7 +31,7 @@ class Item(NamedTuple):
 def items_in(root: str, file: str) -> Iterator[tuple[str, Item]]:
     """Import a file, and yield its tests by the names that pytest would give them."""
     path = Path(root, file)
-    start = next(parent for parent in path.parents if not (parent / "__init__.py").exists())
+    start = next(p for p in path.parents if str(p) in sys.path or not (p / "__init__.py").exists())
     sys.path[:0] = [str(start)] * (str(start) not in sys.path)
     module = import_module(".".join(path.relative_to(start).with_suffix("").parts))
     for name, kind in vars(module).items():
