@@ -9,7 +9,7 @@ from importlib.machinery import SourceFileLoader
 from io import FileIO
 from os import getpid, rename  # The real ones, whatever a test may patch.
 from types import CodeType
-from typing import Any, cast
+from typing import Any
 
 
 def share_through(folder: str) -> None:
@@ -17,7 +17,7 @@ def share_through(folder: str) -> None:
 
     def to_code(_: object, source: Any, path: Any, *__: Any, **___: Any) -> CodeType:
         if not isinstance(source, (str, bytes)):  # A library's loader may pass a syntax tree.
-            return cast(CodeType, compile(source, path, "exec", dont_inherit=True))
+            return compile(source, path, "exec", dont_inherit=True)
         content = source.encode(errors="surrogatepass") if isinstance(source, str) else source
         kept = f"{folder}/{hashlib.sha256(content).hexdigest()}"
         with contextlib.suppress(OSError, EOFError, ValueError), FileIO(kept) as file:
