@@ -21,6 +21,7 @@ from trueplumb.refactor.records import (
     DossierRecord,
     Doubt,
     Edit,
+    PinRecord,
     Planted,
     ProbedLine,
     ProbeRecord,
@@ -217,14 +218,15 @@ class Evidence:
     def _of_probes(self, label: str) -> _Ruling:
         records, candidate = self._records, self._candidate
         is_over = not self.is_earlier and isinstance(records.every[-1], DossierRecord)
-        if label not in records.planted or (label not in self.probed and not self.is_earlier):
-            return _Ruling(_blank(), 0, ["out_of_time" if is_over else "stopped"])
         stopped = ProbeRecord(candidate=candidate.candidate, target=label, doubts=["stopped"])
-        probe, pins, mutants = (
-            self.probed.get(label, stopped),
-            records.pins(label),
-            records.planted[label].mutants,
+        probe, planted = self.probed.get(label, stopped), records.planted.get(label)
+        # A witness needs no planted bug, and nor does a doubt that the code can be imported.
+        is_missing = probe is stopped or not (
+            planted or probe.drifts or label not in records.pinned
         )
+        if is_missing and not self.is_earlier:
+            return _Ruling(_blank(), 0, ["out_of_time" if is_over else "stopped"])
+        pins, mutants = records.pins(label), planted.mutants if planted else []
         held_out = [mutant for mutant in mutants if mutant.held_out]
         noticed, on_edit = sum(m.is_noticed for m in held_out), [m for m in mutants if m.on_edit]
         missed = [line for line in probe.lines if not line.reached]
@@ -255,7 +257,8 @@ class Evidence:
             edit_unseen=len(on_edit) >= _TELLING and not any(m.is_noticed for m in on_edit),
             all_raised=probe.probes and not probe.returned and self._should_return(label),
         )
-        problem, cause = records.pinned[label].problem, records.pinned[label].cause
+        pinned = records.pinned.get(label, PinRecord(target=label))
+        problem, cause = pinned.problem, pinned.cause
         why = [Doubt(cause=cause, text=problem)] if problem and not self.is_earlier else []
         owners = {line.owner for line in missed if line.owner}
         details = typed.FunctionDetails(

@@ -72,6 +72,11 @@ def test_a_helper_that_differs_only_on_what_no_caller_passes_is_left_open(found)
     assert half["details"]["stray"]["witness"].startswith("_half(-")
 
 
+def test_the_same_code_fails_if_its_annotation_breaks_the_import():
+    report = report_on("def fee(n«|: Missing»): return n + 1")
+    assert (report["refactor"].verdict, '"fee"' in report["refactor"].text) == ("FAILS", True)
+
+
 def test_a_run_with_no_time_does_not_hold(refactor, monkeypatch):
     monkeypatch.setattr(budget, "LEAST", 0)
     (own,) = by_function(refactor(FEE, SOUND, "--seconds=0.001").findings).values()

@@ -136,17 +136,29 @@ class _Stages:
         if waiting:
             about = math.ceil(max(self._budget.left(count) / (1 + later), 1))
             self._say(f"Probing {listed((own.label for own in waiting), most=3)}: about {about} s.")
-        while waiting := waiting or self._called_for(trial):
+        while waiting := [t for t in waiting if t in change.due] or self._called_for(trial):
             with self._turn(len(waiting) + later * count, count) as share:
                 trial.begun.add(target := waiting.pop(0))
+                if self._setup.suite.seeds[target].differs and self._drifts(trial, target, share):
+                    continue
                 self._pin(target, share)
                 trial.enter()
                 seconds = self._budget.unspent(share)
                 records.add(trial.probe(self._fuzzer(target), _PROBING * seconds))
-            waiting = [own for own in waiting if own in change.due]
         trial.enter()
         self._acquit(trial, folder)
         self._search_on(trial, later)
+
+    def _drifts(self, trial: Trial, target: Target, share: float) -> bool:
+        """Probe before any bug is planted, since a witness needs none. Record only a drift."""
+        self._pin(target, share, plants=False)
+        trial.enter()
+        record = trial.probe(self._fuzzer(target), _PINNING * self._budget.unspent(share))
+        if record.drifts:
+            self._records.add(record)
+        else:
+            trial.searched.pop(target, None)
+        return bool(record.drifts)
 
     def _called_for(self, trial: Trial) -> list[Target]:
         """Return the callers of the private functions that did not hold by themselves.
@@ -170,6 +182,7 @@ class _Stages:
         for at, target in enumerate(trial.change.due):
             if others := trial.suspects(target, self._standing(trial).failing):
                 with self._turn(2 + len(trial.change.due) - at, len(trial.change.due)) as seconds:
+                    self._pin(target, seconds)
                     alone = trial.without(others, f"{folder}-{at}")
                     record = alone.probe(self._fuzzer(target), _PROBING * seconds)
                     if target in alone.searched and not (record.drifts or record.broken):
@@ -195,12 +208,12 @@ class _Stages:
                     seconds /= 2 if target in unbegun else 1
                     self._records.add(trial.probe(self._fuzzer(target), seconds))
 
-    def _pin(self, target: Target, seconds: float) -> None:
+    def _pin(self, target: Target, seconds: float, *, plants: bool = True) -> None:
         records = self._records
         self._budget.check()
         if target.label not in records.pinned:
             records.add(pin(self._fuzzer(target), _PINNING * seconds, self._setup))
-        if target.label not in records.planted:
+        if plants and target.label not in records.planted:
             planter = Planter(self._fuzzer(target), records.pinned[target.label], self._setup)
             seconds = self._budget.unspent(seconds)
             records.add(planter.plant(_PINNING * seconds, _PLANTING * seconds))

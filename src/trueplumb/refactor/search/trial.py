@@ -92,7 +92,7 @@ class Trial:
             before = self._records.probed[self._name, target.label]
             record = self._probed_on(before, self.searched[target], pins, seconds)
         elif pins:
-            fuzzer = Fuzzer(earlier.subject, self._theirs)
+            fuzzer, self._replayed[target] = Fuzzer(earlier.subject, self._theirs), -1
             record.broken = self._broken(fuzzer, pins, seconds)
             # A broken pin is all but a witness, and the other functions need the time more.
             seconds /= 3 if record.broken and len(self.change.due) > 2 else 1
