@@ -23,11 +23,12 @@ from tests.refactor.parts import (
 )
 from tests.scripted import entries
 from trueplumb.errors import CancelledError
-from trueplumb.refactor import sections, witnesses
+from trueplumb.refactor import witnesses
 from trueplumb.refactor.plan.experiment import METHOD
 from trueplumb.refactor.records import Records
 from trueplumb.refactor.sandbox.lab import Harness
 from trueplumb.refactor.search.trial import Trial
+from trueplumb.refactor.sections import sentences
 
 
 def test_the_dossier_does_what_it_says(refactor, run):
@@ -102,7 +103,7 @@ def test_pins_whose_original_no_longer_imports_do_not_hold_unprobed(run, monkeyp
 def test_other_words_for_a_verdict_or_a_drift_do_not_fail_verify(refactor, run, monkeypatch):
     refactor(FEE, DRIFTING)
     monkeypatch.setitem(witnesses._SAID, "returns", ("gives back {}", ""))
-    monkeypatch.setattr(sections, "counted", lambda n, noun: f"{noun} x {n}")
+    monkeypatch.setattr(sentences, "counted", lambda n, noun: f"{noun} x {n}")
     assert run("verify").code == 0
 
 
@@ -182,7 +183,7 @@ def test_calls_of_the_tests_are_pinned(refactor):
     ("after", "verdict", "said"),
     [
         (FEE, "INCONCLUSIVE", "nothing was probed"),
-        (FEE + "# a comment\n", "HOLDS", "nothing was probed"),
+        (FEE + "# a comment\n", "HOLDS", "nothing that runs"),
         ("def other(): pass\n", "INCONCLUSIVE", "has no fee"),
         (SOUND + "print(1)\n", "INCONCLUSIVE", "outside any function"),
         ("import not_installed\n" + SOUND, "INCONCLUSIVE", "ModuleNotFoundError"),
