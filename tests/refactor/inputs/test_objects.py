@@ -78,4 +78,4 @@ def test_the_tests_real_objects_decide_what_a_fake_cannot(run, tmp_path):
     """
     for side, read in (("a", "item.find('b').text"), ("b", "item.findtext('b')")):
         save(tmp_path / side, {"shop.py": text.format(read), "test_shop.py": test})
-    assert "fake cannot tell" not in run("refactor", "a", "b", "--seconds=3").out
+    assert run("refactor", "a", "b", "--seconds=2").out.startswith("HOLDS")

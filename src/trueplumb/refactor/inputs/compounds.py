@@ -82,6 +82,10 @@ class Many(Kind):
         self._lengths = lengths
         self._item, self._form, self.name = item, form, f"{form}[{item.name}]"
 
+    def of_about(self, length: int) -> "Many":
+        """Return the like of it with so many items, or a few more."""
+        return Many(self._item, self._form, (length, length, length + 1, length + 2))
+
     def draw(self, draw: Draw) -> Parts:
         """Draw a few items, or about as many as one of the code's constants."""
         length = draw.pick(self._lengths or _LENGTHS[: (None, 9, 9, 4)[min(draw.depth, 3)]])

@@ -4,7 +4,7 @@ from functools import partial
 from typing import Any
 
 from trueplumb.refactor.inputs import texts
-from trueplumb.refactor.inputs.compounds import ABSENT, Either, OneOf, Parts
+from trueplumb.refactor.inputs.compounds import ABSENT, Either, Many, OneOf, Parts
 from trueplumb.refactor.inputs.scalars import Float, Int
 from trueplumb.refactor.inputs.shapes import Shape
 from trueplumb.refactor.inputs.values import Draw, Kind, Value
@@ -32,6 +32,8 @@ class _Bounded(Either):
         more: list[Kind] = []
         if edges and kind.family in ("int", "float"):
             more = [Int(edges) if kind.family == "int" else Float(edges)]
+        elif isinstance(kind, Many) and 0 < limits.get("shortest", 0) < 50:
+            more = [kind.of_about(limits["shortest"])] * 3
         elif "pattern" in limits:
             more = [texts.Text((), [partial(texts.matching, limits["pattern"])], always=True)] * 3
         elif kind.family == "str":
