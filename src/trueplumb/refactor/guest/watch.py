@@ -135,6 +135,10 @@ class Watch(contextlib.ExitStack):
         """Take the files that are in the folder as given, and not as written by the next call."""
         self.folder.written()
 
+    def forget(self) -> None:
+        """Stop looking for changes in what was passed and returned so far."""
+        self._kept.clear()
+
     def replace(self, owner: object, name: str, stand_in: object) -> None:
         """Set an attribute, for the rest of the probe."""
         self.undo.callback(replace(owner, name, stand_in))

@@ -15,7 +15,7 @@ from trueplumb.refactor.sandbox.lab import MANY, WARNING, Steps, in_common, is_f
 from trueplumb.refactor.search.fuzzer import Fuzzer
 from trueplumb.refactor.search.sites import told
 from trueplumb.refactor.source.units import risks_of
-from trueplumb.refactor.unseen.world import redeclared, unused_results
+from trueplumb.refactor.unseen.world import redeclared, unanswered, unused_results
 from trueplumb.refactor.witnesses import in_a_line
 
 # Enough to tell one chance in ten from one in nine, nearly always.
@@ -54,6 +54,7 @@ class Replays:
         if any(_ENCODING.search(ast.unparse(unit.node)) for unit in self._ours):
             checks.append(("encoding", self._by_encoding()))
         checks += [("statement", unused_results(self._subject.target, self._pins))]
+        checks += [("blocked", unanswered(self._pins))]
         checks += [("decorator", self._by_declarations())]
         for cause, check in checks:
             yield from (Doubt(cause=cause, text=text) for text in islice(check, 1))
@@ -134,7 +135,7 @@ class Replays:
         runs = (self._harness.each(side.plain, self._probes, WARNING) for side in self._sides)
         for steps, *results in zip(self._probes, *runs, strict=True):
             ours, theirs = (str(result.get("seen")).count("EncodingWarning") for result in results)
-            if theirs > ours:
+            if theirs and not ours:
                 yield (
                     f"in {in_a_line(steps)}, the rewrite leaves a text's encoding to the machine, "
                     "and the original does not"

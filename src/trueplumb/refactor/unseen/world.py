@@ -17,6 +17,11 @@ DECLARING = re.compile(
     r"route|api_route|get|post|put|patch|delete|websocket|command|group|callback"
     r"|option|argument|pass_context|pass_obj"
 )
+# The step that answers, how a good answer starts, and how what is answered starts.
+_ANSWERS = (
+    ("see.http.answer(", "{'status': 20", "send "),
+    ("see.process.answer(", "{'out'", "run ["),
+)
 _GIVEN = re.compile(r"see\.\w+\.an?_")
 _USING = re.compile(r"""see\.(?:returned\.call|returned\.enter|web\.request)\((['"])(.+?)\1[,)]""")
 
@@ -35,6 +40,17 @@ def unused_results(target: Target, pins: Sequence[Pin]) -> Iterator[str]:
             held[name] = max(held[name], count - given)
     if any(count > len(used[name]) for name, count in held.items()):
         yield "it returns a function or a context manager that no probe could use"
+
+
+def unanswered(pins: Sequence[Pin]) -> Iterator[str]:
+    """Say so if the code makes requests, and no pin goes on from a good reply to a result."""
+    for step, good, tried in _ANSWERS:
+        asking = [p for p in pins if any(tried in seen.get("tries", "") for seen in p.seen)]
+        answered = (pin for pin in asking if any(own.startswith(step + good) for own in pin.steps))
+        results = (seen for pin in answered for seen in pin.seen if tried in seen.get("tries", ""))
+        is_scripted = any(own.startswith(step) for pin in asking for own in pin.steps)
+        if is_scripted and not any("returns" in seen for seen in results):
+            yield "no reply that was made up for its requests or commands suited it"
 
 
 def redeclared(site: Site, theirs: dict[str, Any] | None) -> Iterator[str]:

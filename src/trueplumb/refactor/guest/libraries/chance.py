@@ -18,6 +18,7 @@ class ChanceSteps:
         outcomes = Counter[str]()
         for seed in range(first, first + times):
             self._chance.reset(seed)
+            self._see.forget()
             seen = self._see.again()
             outcomes[" and ".join(f"{a} {text}" for a, text in seen.items() if a != "shares")] += 1
         return outcomes

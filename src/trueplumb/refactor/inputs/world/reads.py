@@ -98,7 +98,8 @@ def json_of(use: Use, guesser: Guesser, *, lax: bool = False, depth: int = 0) ->
     if kinds:
         return Either(kinds) if kinds[1:] else kinds[0]
     if not depth and not any(use.votes.values()):
-        return Fixed("{{'id': {}}}", [guesser.kind({"is": "int"}, Use())])
+        number = guesser.kind({"is": "int"}, Use())
+        return Either([*[Fixed("{{'id': {}}}", [number])] * 3, number])
     return guesser.kind({"is": "str"} if use.parts or use.forms else UNKNOWN, use)
 
 
