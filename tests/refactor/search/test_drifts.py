@@ -42,6 +42,7 @@ DRIFTS = {
     ),
 }
 SOUND = {
+    "faked": ("file: os.DirEntry", "return file.name + '.'", "return f'{file.name}.'"),
     "message": (
         "n: int",
         "if n < 0: raise ValueError('a')\n    return n + 1",
@@ -69,7 +70,6 @@ THIN = {
         "return 1 if hash((n, 1)) == 5 else n + 1",
         "return 2 if hash((n, 1)) == 5 else n + 1",
     ),
-    "unbuildable": ("file: os.DirEntry", "return file.name", "return str(file.name)"),
 }
 CLASSES = """
 class Stack:
@@ -127,13 +127,12 @@ def test_what_varies_is_flaky_and_no_drift(found, name):
 
 
 def test_thin_evidence_is_inconclusive_and_says_why(found):
-    unreached, unbuildable = (by_function(found)[f"{name}_"] for name in THIN)
-    assert unreached["verdict"] == unbuildable["verdict"] == "INCONCLUSIVE"
+    unreached = by_function(found)["unreached_"]
+    assert unreached["verdict"] == "INCONCLUSIVE"
     assert {line["version"] for line in unreached["details"]["unreached"]} == {
         "original",
         "candidate",
     }
-    assert "DirEntry" in unbuildable["text"]
 
 
 def test_the_survey_names_risks_and_leaves_what_did_not_change(found):
@@ -248,7 +247,7 @@ def around(tmp_path_factory):
         ("adder", "f("),
         ("page", "yields '0'"),
         ("recent", "maxlen=3"),
-        ("notify", "prints nothing"),
+        ("notify", "calls done("),
         ("asset", "<program>/b"),
         ("reported", "with a traceback"),
         ("pay", "code=500"),
