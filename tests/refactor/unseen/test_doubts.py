@@ -104,7 +104,6 @@ def read_from_the_text(pair):
         ("guard_dropped", "touches @_guarded"),
         ("registered_name", "@_on('payed')"),
         ("new_hook", "the decorator of _bye"),
-        ("model_field", "the fields of User"),
         ("far_constant", "5,000 became 9,000"),
         ("async_timeout", "5 became 3"),
         ("app_setting", "outside any function"),
@@ -112,6 +111,12 @@ def read_from_the_text(pair):
 )
 def test_the_text_alone_shows_some_changes(name, said):
     assert said in read_from_the_text(DRIFTING[name])
+
+
+def test_the_fields_that_an_unknown_library_reads_are_doubted_unless_only_respelled():
+    model = "from orm import Model, Text\nclass User(Model):\n    name: {} = Text({})"
+    assert "the fields of User" in read_from_the_text(model.format("str", "«9|'9'»"))
+    assert read_from_the_text(model.format("«List|list»[str]", 9)) == ""
 
 
 def test_the_text_of_no_sound_pair_stands_against_it():

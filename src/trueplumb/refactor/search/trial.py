@@ -237,7 +237,9 @@ class Trial:
             unfilled, roots = interface.unfilled(old, steps), self.change.roots[target]
             for units, places in zip((target.own, roots), fuzzer.changed, strict=True):
                 yield from declarations.touched_parameters(units, unfilled, places)
-        yield from declarations.touched(self.change, target, partial(is_declaration, world=world))
+        yield from declarations.touched(
+            self.change, target, partial(is_declaration, world=world), world.asks
+        )
         yield from interface.lost_traits(self.change, target, pins, self._ours, self._theirs)
         if fuzzer.blocked:
             text = (

@@ -15,6 +15,7 @@ _Node = TypeVar("_Node", bound=ast.AST)
 _EVIDENT = re.compile(
     r"((functools|dataclasses|typing|abc|enum)\.)?(property|staticmethod|classmethod|dataclass|wraps"
     r"|cache|lru_cache|cached_property|total_ordering|overload|override|final|abstractmethod|unique)"
+    r"|(contextlib\.)?(async)?contextmanager"
     r"|\w+\.(setter|getter|deleter)"
 )
 

@@ -33,9 +33,7 @@ class Unit:
         self.classes = [own.name for own in self.definitions if isinstance(own, ast.ClassDef)]
         self.is_import = isinstance(node, Import)
         self.is_script = isinstance(node, ast.If) and "__name__" in names_in(node.test)
-        # A function that singledispatch registers is a part of the one that it names.
-        decorators = (ast.unparse(own) for _, own in syntax.decorators(node))
-        names = _bound(node) | {own[:-9] for own in decorators if re.match(r"\w+\.register$", own)}
+        names = _bound(node)
         self.binds, self.members = (set[str](), names) if owner else (names, set[str]())
 
     @cached_property
@@ -280,6 +278,7 @@ def risks_of(units: Iterable[Unit]) -> set[str]:
 
 def _units(file: str, tree: ast.Module, tops: set[str]) -> Iterator[Unit]:
     body, modules = [*_running(tree.body)], set[str]()
+    functions = [node.name for node in body if isinstance(node, Function)]
     for line in (own for own in body if isinstance(own, Import)):
         sources = [line.module or ""] if isinstance(line, ast.ImportFrom) else []
         sources += [alias.name for alias in line.names if not sources]
@@ -292,7 +291,11 @@ def _units(file: str, tree: ast.Module, tops: set[str]) -> Iterator[Unit]:
             yield Unit(file, syntax.but(node, body=[], end_lineno=node.lineno), modules)
             yield from (Unit(file, own, modules, node.name) for own in _running(node.body))
         else:
-            yield Unit(file, node, modules)
+            unit = Unit(file, node, modules)
+            # A function that singledispatch registers is a part of the one that it names.
+            named = {ast.unparse(own) for _, own in syntax.decorators(node)}
+            unit.binds |= {name for name in functions if f"{name}.register" in named}
+            yield unit
 
 
 def _running(body: Sequence[ast.stmt]) -> Iterator[ast.stmt]:

@@ -42,16 +42,21 @@ _PLAIN_KEYWORDS = ("key", "sep", "end")
 _EXAMINED = re.compile(
     r"(pydantic\.)?((field_|model_|root_)?validator|(field|model)_serializer|computed_field)\b"
 )
+# A request or a command is compared whole, with what these keywords give it.
+_SENT = {
+    "http": "headers params json data cookies auth verify",
+    "process": "text check capture_output stdout stderr cwd env",
+}
 # Where a keyword's default is looked up, by the name of what is called.
 _USUAL = (builtins, str, bytes, Path, datetime, dataclasses, json, os, re, shutil, subprocess)
 
 
 def touched(
-    change: Change, target: Target, is_compared: _Test = lambda _: False
+    change: Change, target: Target, is_compared: _Test = lambda _: False, asks: Collection[str] = ()
 ) -> Iterator[Doubt]:
     """Say what such changes there are in the code that a target answers for.
 
-    What some decorators declare `is_compared` in another way.
+    What some decorators declare `is_compared` in another way, and so is what it `asks` of the world.
     """
     scopes, changed = change.scope(target), change.changed(target)
     names, (old, new) = change.names(target), map(nodes_in, changed)
@@ -69,8 +74,9 @@ def touched(
     were = {number for own in _numbers(nodes_in(scopes[0])).values() for number in own}
     for text in islice(_swapped_numbers(_numbers(old), _numbers(new), were, kept), 1):
         yield Doubt(cause="number", text=text)
+    sent = {word for what in asks for word in _SENT.get(what, "").split()}
     own = {unit.name for unit in change.survey.units.every}
-    yield from (Doubt(cause="keyword", text=text) for text in _lost_keywords(old, new, own))
+    yield from (Doubt(cause="keyword", text=text) for text in _lost_keywords(old, new, own, sent))
 
 
 def _touched_decorators(
@@ -98,7 +104,7 @@ def _swapped_numbers(
                 yield f"{a:,} became {b:,}, and no probe showed what that does"
 
 
-def _lost_keywords(ours: _Nodes, theirs: _Nodes, own: set[str]) -> Iterator[str]:
+def _lost_keywords(ours: _Nodes, theirs: _Nodes, own: set[str], sent: set[str]) -> Iterator[str]:
     """A keyword that a library's function no longer gets may matter on another machine or day."""
     passed = _PLAIN_CALLS | own
     old, new = Counter(_calls(ours)), Counter(_calls(theirs))
@@ -106,7 +112,7 @@ def _lost_keywords(ours: _Nodes, theirs: _Nodes, own: set[str]) -> Iterator[str]
         kept = dict(other[2]).keys()
         is_alike = (callee, count) == other[:2] and callee not in passed and None not in kept
         for word, value in keywords if is_alike and kept < dict(keywords).keys() else ():
-            if word not in kept and not (word and _is_idle(callee, word, value)):
+            if word not in {*kept, *sent} and not (word and _is_idle(callee, word, value)):
                 lost = shortened(f"{word}={value}" if word else f"**{value}", 50)
                 yield f"{callee} no longer gets {lost}, and no probe showed what that does"
 
