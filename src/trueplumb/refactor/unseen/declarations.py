@@ -56,7 +56,7 @@ def touched(
 ) -> Iterator[Doubt]:
     """Say what such changes there are in the code that a target answers for.
 
-    What some decorators declare `is_compared` in another way, and so is what it `asks` of the world.
+    What some decorators declare `is_compared` in another way, as is what it `asks` of the world.
     """
     scopes, changed = change.scope(target), change.changed(target)
     names, (old, new) = change.names(target), map(nodes_in, changed)
@@ -65,7 +65,7 @@ def touched(
     ours, theirs = map(_fields, (change.survey.units, change.units), scopes)
     for name, units in ours.items():
         is_same = [*map(_declared, units)] == [*map(_declared, theirs.get(name, units))]
-        if not is_same or any(unit.uses & names for unit in units):
+        if not is_same or any((unit.uses - unit.members) & names for unit in units):
             text = (
                 f"the fields of {name} changed, and what a library makes of them was not compared"
             )
