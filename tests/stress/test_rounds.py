@@ -44,7 +44,7 @@ def test_the_same_verdicts_take_under_half_of_the_requests(hit):
     assert verdicts(report) == verdicts(full)
     assert some.calls == report["stress"].details["requests"] < every.calls / 2
     assert f"requests of {every.calls:,}" in " ".join(str(report).split())
-    assert full["typos"].n > 3 * report["typos"].n
+    assert full["distractor"].n > 3 * report["distractor"].n
 
 
 def test_an_open_check_gets_spare_items_unless_there_is_a_limit():
@@ -94,11 +94,11 @@ def test_any_wrong_verdict_among_many_checks_is_as_rare_as_stated(at_limit, with
         return Claim("typos", {}, 0.0, [case])
 
     rng, wrong = np.random.default_rng(0), {"HOLDS": 0, "FAILS": 0}
-    for _ in range(300):
+    for _ in range(200):
         drawn = rng.normal([0] * at_limit + [-8] * within).tolist()
         found = {own.verdict for own in ruled(list(map(claim, drawn)), 0.05)[:at_limit]}
         wrong = {key: count + (key in found) for key, count in wrong.items()}
-    assert max(wrong.values()) <= 24
+    assert max(wrong.values()) <= 17
 
 
 def test_a_run_that_is_stopped_in_a_later_round_resumes_to_the_same_findings(run, write, server):

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Container, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -52,7 +52,8 @@ class Answers:
         self, rows: Sequence[Row], usual: dict[int, Question], items: int, width: int
     ) -> None:
         """`usual` holds each item's unchanged question, with at most `width` options."""
-        own = Row(*(zip(*rows, strict=True) if rows else [()] * len(Row._fields)))._asdict()
+        columns = zip(*rows, strict=True) if rows else [()] * len(Row._fields)
+        own: dict[str, Any] = dict(zip(Row._fields, columns, strict=True))
         at = np.array(own["item"], np.int64)
 
         def column(values: Sequence[object], blank: float) -> np.ndarray:

@@ -6,7 +6,7 @@ picks the place (Bonferroni's form of the spending of Lan and DeMets, 1983).
 """
 
 import math
-from collections import Counter
+from collections import defaultdict
 from typing import Self
 
 import numpy as np
@@ -80,17 +80,17 @@ class Looks(BaseModel):
             (list(map(end_of, between)), _BETWEEN),
             (spare if last > size else [], _SPARE),
         ]
-        shares = [Counter[int](), Counter[int]()]
+        shares = [defaultdict[int, float](float) for _ in range(2)]
         for places, parts in main:
             for own, part in zip(shares, parts, strict=True):
-                own.update({place: part / len(places) for place in places if part})
+                own.update({place: own[place] + part / len(places) for place in places})
         steps = PILOT * _STEP ** np.arange(math.log(max(usual / PILOT, 1), _STEP))
         lesser = {*map(end_of, steps.tolist()), *(round(n) for n in steps if n > size), size}
         ends = sorted({*shares[0], *lesser, usual} if early or stops_early else {size, usual})
         ends = sorted({*ends, *shares[0]})
         for own, kept in zip(shares, (0.0, spotless), strict=True):
-            own.update(dict.fromkeys(ends, _LESSER / len(ends)))
-            own[usual] += 1 - kept - own.total()
+            own.update({end: own[end] + _LESSER / len(ends) for end in ends})
+            own[usual] += 1 - kept - sum(own.values())
 
         def stage_of(places: Ints | int) -> Ints:
             return np.asarray(np.searchsorted(ends, places, "right"))
