@@ -49,7 +49,7 @@ def test_the_same_verdicts_take_under_half_of_the_requests(hit):
 
 def test_an_open_check_gets_spare_items_unless_there_is_a_limit():
     def run(**options):
-        model = Filter(lambda at: at % 17 == 0)
+        model = Filter(lambda at: at % 14 == 0)
         return stress.measure(items(1_000), model, suites="robustness", **options), model.calls
 
     (report, calls), (limited, _) = run(), run(limit=500)
@@ -82,7 +82,7 @@ def test_a_model_with_no_probabilities_is_not_asked_how_sure_it_is():
 def test_the_looks_spend_the_error_rate_once(size, extras, spare, cluster):
     turns = np.array([*range(size), *[-1] * extras, *range(size, size + spare)])
     looks = Looks.of(np.arange(turns.size) // cluster, turns, size, size + extras, 0.05)
-    assert sum(looks.to_fail) == sum(looks.to_hold) + looks.spotless == pytest.approx(1)
+    assert [sum(looks.to_fail), sum(looks.to_hold) + looks.spotless] == pytest.approx([1, 1])
     assert min(*looks.to_fail, *looks.to_hold) > 0
     assert max(looks.stage[: size + extras]) == looks.usual
 

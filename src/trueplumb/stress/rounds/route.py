@@ -21,11 +21,12 @@ from trueplumb.stress.items import NONE_OF_THE_ABOVE
 from trueplumb.stress.plan import Inputs
 from trueplumb.stress.probes import AGAIN, MAIN, Probe
 from trueplumb.stress.rounds.course import Course
-from trueplumb.stress.suites import calibration, interference, robustness, scaling
+from trueplumb.stress.suites import audits, calibration, interference, robustness, scaling
 
 ROUND = "round"
 # The time of a request is reported for each of these.
 _TIMED = {MAIN, *scaling.COUNTS, *scaling.LENGTHS, *interference.ARMS}
+_WITHHELD = (calibration.NO_TEXT, audits.NO_QUESTION)
 
 
 class _Read(NamedTuple):
@@ -66,7 +67,7 @@ class Route:
         for at in places:
             request = made[at] if at in made else made.setdefault(at, self._request(at))
             # A round may hold nothing but an arm that the model cannot take.
-            if probes[at].arm in self._erring:
+            if probes[at].arm in self._erring or probes[at].arm in _WITHHELD:
                 request = request.model_copy(update={"may_fail": True})
             requests.append(request)
         return requests
