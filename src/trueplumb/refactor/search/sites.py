@@ -40,7 +40,8 @@ class Sites:
         """Return a site, if the target is an entry, needs one, or `is_stuck` when it is called."""
         if not is_stuck and (site := self._of_argparse()):
             return site
-        if not any(files_with(self._program, _FRAMEWORKS)):
+        # What leads to a class need not lead to one of its methods.
+        if (is_stuck and self._target.method) or not any(files_with(self._program, _FRAMEWORKS)):
             return None
         in_context = any(f"flask.{name}" in self._imported for name in _IN_CONTEXT.split())
         in_context |= (

@@ -88,7 +88,7 @@ def is_declaration(decorator: ast.expr, world: World) -> bool:
         return False
     callee = decorator.func if isinstance(decorator, ast.Call) else decorator
     name = ast.unparse(callee).rpartition(".")[2]
-    helpers = [own for own in world.nodes if isinstance(own, Function) and own.name == name]
+    helpers = world.functions.get(name, [])
     if not helpers:
         return DECLARING.fullmatch(name) is not None
     nodes = (node for own in helpers for node in ast.walk(own))

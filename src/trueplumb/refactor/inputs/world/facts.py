@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from trueplumb.refactor.guest.effects import SENDING
 from trueplumb.refactor.inputs.world.reads import Reads
+from trueplumb.refactor.source.syntax import Function
 
 # As `guest.libraries.outline` gives it.
 Outline = Mapping[str, Any]
@@ -68,6 +69,14 @@ class World:
     def nodes(self) -> list[ast.AST]:
         """Every node of the code."""
         return [node for version in self.code for top in version for node in ast.walk(top)]
+
+    @cached_property
+    def functions(self) -> dict[str, list[Function]]:
+        """Its functions, nested ones too, by their names."""
+        functions = dict[str, list[Function]]()
+        for node in (own for own in self.nodes if isinstance(own, Function)):
+            functions.setdefault(node.name, []).append(node)
+        return functions
 
     @cached_property
     def words(self) -> set[str]:

@@ -3,6 +3,7 @@
 import ast
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 
 from trueplumb.refactor.inputs.compounds import Either, Fixed, OneOf, Slots
@@ -123,8 +124,7 @@ class Calls:
         forms = {own["is"] for own in (shape, *shape.get("of", ()))}
         if parameter["form"] != "plain" or not (shape["is"] == "unknown" or "callable" in forms):
             return False
-        nodes = (own for own in self._world.nodes if isinstance(own, Function) and own.name == last)
-        verdicts = {_wraps(node, name) for node in nodes}
+        verdicts = {_wraps(node, name) for node in self._world.functions.get(last, ())}
         return True in verdicts or (False not in verdicts and name in _OF_FUNCTIONS)
 
 
@@ -146,6 +146,7 @@ def _is_of(call: ast.Call, name: str) -> bool:
     return isinstance(call.func, ast.Name) and call.func.id == name
 
 
+@lru_cache(2_000)
 def _wraps(function: Function, name: str) -> bool | None:
     """Say whether a function wraps or marks a parameter, or only applies it. It may do neither."""
     inner = (own for own in ast.walk(function) if isinstance(own, Function | ast.Lambda))
