@@ -18,8 +18,8 @@ _WRITTEN |= {"AnyHttpUrl": _URLS, "Url": _URLS, "AwareDatetime": ["'2024-01-31T1
 _WRITTEN["SecretStr"] = [f"load('pydantic').SecretStr({own!r})" for own in ("", "a", "Abcdef12!")]
 # What a field may declare that no probe is sure to show.
 _DECLARED = "alias validation_alias serialization_alias exclude frozen validate_default "
-_DECLARED += "discriminator strict multiple_of max_digits decimal_places allow_inf_nan union_mode"
-_DOCUMENTING = ("title", "json_schema_extra", "schema_extra", "fields")
+_DECLARED += "discriminator strict multiple_of max_digits decimal_places allow_inf_nan union_mode "
+_DECLARED += "title description examples json_schema_extra deprecated"
 _LONGEST_DRAWN = 250
 
 
@@ -140,7 +140,7 @@ def _config(kind: Any) -> dict[str, Any]:
         base = kind.__config__.__mro__[-2]
         usual = {key: own for key, own in vars(base).items() if not hasattr(own, "__get__")}
         given = {key: getattr(kind.__config__, key) for key in usual if key[0] != "_"}
-    return {k: v for k, v in given.items() if k not in _DOCUMENTING and v != usual.get(k, ...)}
+    return {k: v for k, v in given.items() if k != "fields" and v != usual.get(k, ...)}
 
 
 def _validators(kind: Any) -> set[str]:

@@ -53,6 +53,7 @@ _OF_SCALARS += "floor round sin cos tan power isnan isfinite sign seed default_r
 _OF_TIME = {"resample", "asfreq", "to_period", "between_time", "tz_localize", "tz_convert"}
 _FACTORS = "n k window period periods factor scale rate offset alpha eps epsilon threshold limit"
 _BY_PLACE = {"itertuples", "values", "to_numpy", "iloc", "iter_rows", "rows", "columns"}
+_OF_GAPS = {"fillna", "dropna", "isna", "notna", "isnull", "notnull", "fill_null", "drop_nulls"}
 _BLANKS = {"float": "0.0", "int": "0", "str": "'a'"}
 _INDEXES = {
     "shifted": ", index=range(5, 5 + {n})",
@@ -155,8 +156,9 @@ def _table(form: str, library: str, columns: dict[str, Use], scopes: Sequence[Sc
         [_cell(*own, library, whole=w) for own in columns.items()] for w in (False, True)
     )
     gappy = [Either([*[own] * 4, gap[own.name]]) if own.name in gap else own for own in floats]
+    variants = [floats, floats, whole, *[gappy] * (4 if mention(scopes, _OF_GAPS) else 1)]
     is_aligned, row = form == "Series" and not mention(scopes, OF_ANY_LENGTH), "{} " * len(columns)
-    rows = [Cells(Fixed(row, own), aligned=is_aligned) for own in (floats, floats, whole, gappy)]
+    rows = [Cells(Fixed(row, own), aligned=is_aligned) for own in variants]
     index = _Index([*_indexes(scopes)] if library == "pandas" else [""], "index")
     blank = [_BLANKS.get(own.name, own.name) for own in floats]
     return _Frame(
