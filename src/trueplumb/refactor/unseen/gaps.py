@@ -65,7 +65,7 @@ class Gaps:
             now, name = change.same.now(target.own[-1]), target.node.name
             # Other code may still look it up, or a decorator may have registered it.
             is_left = not now and (own_decorators(target.node) or self._is_named(name))
-            is_left = is_left or (target.method and is_hook(target.own[-1], self._before))
+            is_left = is_left or (bool(target.method) and is_hook(target.own[-1], self._before))
             if change.is_exported(target) or target in change.survey.named or is_left:
                 other = f"{change.program.module(now[-1].file)}.{now[-1].name}" if now else ""
                 moved = f" (it became {other})" if now else ""
