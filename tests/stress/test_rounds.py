@@ -49,7 +49,7 @@ def test_the_same_verdicts_take_under_half_of_the_requests(hit):
 
 def test_an_open_check_gets_spare_items_unless_there_is_a_limit():
     def run(**options):
-        model = Filter(lambda at: at % 14 == 0)
+        model = Filter(lambda at: at % 15 == 0)
         return stress.measure(items(1_000), model, suites="robustness", **options), model.calls
 
     (report, calls), (limited, _) = run(), run(limit=500)

@@ -393,7 +393,7 @@ def test_a_real_chat_model_is_stressed_and_its_useless_rewording_is_refused(run,
     assert "held no new wording" in " ".join(result.err.split())
 
 
-@pytest.mark.parametrize("name", ["1-asked", "1-given", "1-canary", "2-extras"])
+@pytest.mark.parametrize("name", ["1-asked", "1-given", "1-canary", "2-extras", "2-rounds"])
 def test_frozen_bundles_open_whole(run, name):
     frozen = Path(__file__).parent / "frozen" / f"format-{name}"
     stored = json.loads((frozen / "findings.json").read_bytes())["findings"]
