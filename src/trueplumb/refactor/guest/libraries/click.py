@@ -87,7 +87,9 @@ def _command(root: Any) -> Any:
 
 def _exit_code(error: Any) -> Any:
     """End as the command's own `main` would."""
-    kinds = {own.__name__ for own in type(error).__mro__ if own.__module__.startswith(("click", "typer"))}
+    kinds = {
+        own.__name__ for own in type(error).__mro__ if own.__module__.startswith(("click", "typer"))
+    }
     if isinstance(error, SystemExit):
         return error.code
     if "Abort" in kinds or isinstance(error, EOFError):

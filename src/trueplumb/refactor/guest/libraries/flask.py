@@ -55,8 +55,14 @@ class FlaskSteps:
         app = self._app
         for rule in (own for own in app.url_map.iter_rules() if own.endpoint in app.view_functions):
             view, owners = app.view_functions[rule.endpoint], (None, rule.endpoint.split(".")[0])
-            hooks = [getattr(app, name).get(o, ()) for name in (*_HOOKS, *_HOOKS_OF_VALUES) for o in owners]
-            hooks += [by.values() for o in owners for by in app.error_handler_spec.get(o, {}).values()]
+            hooks = [
+                getattr(app, name).get(o, ())
+                for name in (*_HOOKS, *_HOOKS_OF_VALUES)
+                for o in owners
+            ]
+            hooks += [
+                by.values() for o in owners for by in app.error_handler_spec.get(o, {}).values()
+            ]
             hooks += [app.teardown_appcontext_funcs, [type(app.wsgi_app)]]
             names = re.findall(r"(\w+)>", rule.rule)
             schemas = [_schema(rule._converters[name]) for name in names]
@@ -69,7 +75,9 @@ class FlaskSteps:
                 "methods": sorted(rule.methods - {"HEAD", "OPTIONS"}),
                 "values": [*zip(names, schemas, strict=True)],
                 "session": ["_user_id"] if hasattr(app, "login_manager") else [],
-                "declared": {"route": repr((sorted(rule.methods), rule.endpoint, schemas, options))},
+                "declared": {
+                    "route": repr((sorted(rule.methods), rule.endpoint, schemas, options))
+                },
             }
 
     def settings(self) -> dict[str, str]:
@@ -116,5 +124,8 @@ def _schema(converter: Any) -> About:
     kind = type(converter).__name__.removesuffix("Converter")
     if kind == "Any":
         return {"enum": sorted(re.findall(r"[\w-]+", converter.regex.replace("\\", "")))}
-    limits = {"minimum": getattr(converter, "min", None), "maximum": getattr(converter, "max", None)}
+    limits = {
+        "minimum": getattr(converter, "min", None),
+        "maximum": getattr(converter, "max", None),
+    }
     return {"type": _TYPES.get(kind, "string"), "regex": converter.regex, **limits}

@@ -46,7 +46,10 @@ class HttpSteps:
     def __init__(self, see: Any) -> None:
         self._see, self._replies, self._count = see, list[Any](), 0
         for module in filter(None, (http.client, sys.modules.get("urllib3.connection"))):
-            for kind, scheme in ((module.HTTPConnection, "http"), (module.HTTPSConnection, "https")):
+            for kind, scheme in (
+                (module.HTTPConnection, "http"),
+                (module.HTTPSConnection, "https"),
+            ):
                 see.replace(kind, "connect", lambda own, s=scheme: self._connected(own, s))
         # Reading the certificates would take longer than all the rest.
         for name in ("load_default_certs", "load_verify_locations"):

@@ -51,7 +51,9 @@ class StarletteSteps:
             methods = getattr(route, "methods", None)
             methods = methods or [own for own in _METHODS if hasattr(endpoint, own.lower())]
             names = re.findall(r"{(\w+)", path := prefix + route.path_format)
-            types = [_TYPES.get(kinds.get(n, "").removesuffix("Convertor"), "string") for n in names]
+            types = [
+                _TYPES.get(kinds.get(n, "").removesuffix("Convertor"), "string") for n in names
+            ]
             entry = {
                 "function": name_of(endpoint),
                 "uses": [*map(name_of, (*hooks, *(own.call for own in needs)))],
@@ -109,7 +111,11 @@ class StarletteSteps:
         for kind, own in operation.get("requestBody", {}).get("content", {}).items():
             details["json" if "json" in kind else "form"] = own.get("schema", {})
         good = {k: v for k, v in operation.get("responses", {}).items() if k.startswith("2")}
-        options = {n: getattr(route, n) for n in dir(getattr(route, "route", route)) if _OF_RESPONSES.fullmatch(n)}
+        options = {
+            n: getattr(route, n)
+            for n in dir(getattr(route, "route", route))
+            if _OF_RESPONSES.fullmatch(n)
+        }
         declared["path"] = json.dumps([*details["path"].values()], sort_keys=True)
         declared["body"] = json.dumps(operation.get("requestBody"), sort_keys=True)
         declared["response"] = json.dumps(good, sort_keys=True) + self._see.text(options)
@@ -125,7 +131,9 @@ def _routes(routes: Any, prefix: str) -> Iterator[tuple[str, Any]]:
         if getattr(route, "endpoint", None):
             yield prefix, route
         else:
-            yield from _routes(getattr(route, "routes", ()), prefix + (getattr(route, "path", "") or ""))
+            yield from _routes(
+                getattr(route, "routes", ()), prefix + (getattr(route, "path", "") or "")
+            )
 
 
 def _dependencies(dependant: Any) -> Iterator[Any]:

@@ -83,7 +83,7 @@ class Request(NamedTuple):
 
 
 class WebSteps:
-    """Keeps the `cookies` that it is sent. `state` is what an ASGI app's start left for requests."""
+    """Keeps the `cookies` that it is sent. `state` is what the start of an ASGI app left."""
 
     def __init__(self, see: Any) -> None:
         self._see, self.cookies, self.state = see, dict[str, str](), dict[str, Any]()
@@ -126,7 +126,7 @@ class WebSteps:
         return seen
 
     def built(self, method: str, path: str, /, *values: Any, **parts: Any) -> Request:
-        """Make a request of `query`, `headers`, `cookies`, and `json`, `text`, `form` or `files`."""
+        """Make a request. Its parts are query, headers, cookies, json, text, form and files."""
         headers, body = {"host": "localhost"}, parts.get("text", "")
         if "json" in parts:
             headers["content-type"], body = "application/json", json.dumps(parts["json"])
@@ -175,7 +175,9 @@ class WebSteps:
 
     def _reached(self, given: Any, usual: Any, body: bytes, status: Any) -> None:
         names = sorted(n for n in given if given[n] != usual.get(n) and n != "wsgi.input")
-        self._see.note("runs", f"the app on {self._see.text({n: given[n] for n in names})}, {body!r}")
+        self._see.note(
+            "runs", f"the app on {self._see.text({n: given[n] for n in names})}, {body!r}"
+        )
         self._see.clock.elapsed += 0.25
         if isinstance(status, type):
             raise status("it failed")
@@ -217,7 +219,9 @@ class WebSteps:
             else:
                 self._see.note("answers", self._see.text(dict(sorted(message.items()))))
 
-        await app(request.scope() | ({"state": {**self.state}} if self.state else {}), receive, send)
+        await app(
+            request.scope() | ({"state": {**self.state}} if self.state else {}), receive, send
+        )
 
     def _add(self, part: bytes) -> None:
         self._parts.append(bytes(part))
