@@ -153,6 +153,14 @@ def test_the_same_ids_on_other_items_are_not_lost_repeats(coders):
     assert "exact repeats were not compared" in " ".join(found.details["notes"])
 
 
+def test_nor_are_items_that_were_made_again_where_only_some_responses_show_it(coders):
+    subtly = [[f"{own[0]} 7"] for own in programs(0, range(20, 80))]
+    report = identity.score(
+        coders, programs(0, range(20), edition=1) + subtly, route="a", items=range(80)
+    )
+    assert "repeats" not in report
+
+
 def test_ids_that_only_count_the_rows_pair_nothing():
     fit = identity.fit({ROUTE: [[text] * 2 for text in texts(ROUTE, SEEN[:100])]}, items=range(100))
     found = ruled(fit, texts()[:100], items=range(100))

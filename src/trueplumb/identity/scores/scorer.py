@@ -30,7 +30,7 @@ from trueplumb.stats.arrays import Bools, Floats, Ints
 
 _SAME_ITEMS = 0.9
 _MOST_PARTS, _MOST_KEPT, _ROWS_BETWEEN_NOTES = 200, 10_000, 10_000
-_MOST_STRANGERS, _LEAST_CHECKED = 0.4, 0.25
+_MOST_STRANGERS, _MOST_REMADE, _LEAST_CHECKED = 0.4, 0.15, 0.25
 # A response to another item has a rank of one half on average.
 _OWN_SUBJECT, _BEYOND_CHANCE = 0.8, 0.62
 _LEAST_RESPONSES, _COPY, _SURE_COPY, _PAST_BASE = 20, 0.95, 0.99, 0.25
@@ -266,7 +266,9 @@ def _pair_items(tally: Tally, answered: Ints) -> Pairing:
         return Pairing(nothing, nothing, borne_out=False)
     known[strangers] = -1
     related = bool(ranked.any() and ranks[ranked].mean() >= _BEYOND_CHANCE)
-    agree = differs.sum() <= _MOST_STRANGERS * checked.sum()
+    # Responses show only some of the items whose details were changed, and prompts show all.
+    guessed = differs & ~np.array([item.by_prompt for item in items])
+    agree = guessed.sum() <= _MOST_REMADE * checked.sum()
     if agree if checked.sum() >= _LEAST_CHECKED * named.sum() else related:
         return Pairing(known, np.where(differs, -1, known), borne_out=True)
     tally.notes.append(
