@@ -95,7 +95,7 @@ class _Effect:
 
     @cached_property
     def _left_alone(self) -> Bools:
-        return self.sheet.study.trusted & self.sheet.reached(self.arm)
+        return np.asarray(self.sheet.study.trusted & self.sheet.reached(self.arm))
 
     def of_class(self, members: Bools, *, costly: bool) -> Case | None:
         """A class's figure is of all its items, those that the change leaves alone among them."""

@@ -169,7 +169,7 @@ def levels_of(claims: Sequence[Claim], alpha: float) -> list[Levels]:
     kinds = [(claim.cases, claim.classes) for claim in claims]
     cases = np.array([list(map(len, own)) for own in kinds])
     near = np.array([list(map(c.contenders, own)) for c, own in zip(claims, kinds, strict=True)])
-    found, left = {}, list(range(len(claims)))
+    found, left = dict[int, Levels](), list(range(len(claims)))
     while left:
         family = np.minimum(cases[left].sum(axis=0), (near[left].sum(axis=0) + 1) / _AT_LEAST)
         rates = alpha * np.array([1 - part, part]) / family.clip(1)

@@ -172,7 +172,8 @@ class Course:
         stage = min(int(self.reach(name, arm)[1][code]) for arm in self._with_again(name, arms))
         own = np.concatenate([self._of(name, arm, label)[1] for arm in arms])
         counts = np.bincount(own, minlength=stages + 1)[:stages].cumsum()
-        to_fail, to_hold = (np.bincount(counts, s)[counts] for s in (looks.to_fail, looks.to_hold))
+        pooled = (np.bincount(counts, own) for own in (looks.to_fail, looks.to_hold))
+        to_fail, to_hold = (own.astype(np.float64)[counts] for own in pooled)
         spent = np.bincount(counts, looks.to_hold).cumsum()[counts]
         return Look(max(stage, 0), counts, to_fail, to_hold, np.minimum(looks.spotless + spent, 1))
 

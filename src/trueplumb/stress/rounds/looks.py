@@ -24,8 +24,10 @@ _STEP, _LESSER = 1.08, 0.02
 # A run of clean answers passes wherever it is long enough, since the longer ones lie within it.
 _SPOTLESS = 0.2
 # The shares of the rates of wrong FAILS and wrong HOLDS: before the screen, at it, between it and
-# the end of the sample, and among the spare items. The end of the sample has the rest.
-_EARLY, _AT_SCREEN, _BETWEEN, _SPARE = (0.1, 0.0), (0.08, 0.14), (0.2, 0.32), (0.3, 0.1)
+# the end of the sample, halfway through the spare items, and at their end. The end of the sample
+# has the rest.
+_EARLY, _AT_SCREEN, _BETWEEN = (0.08, 0.0), (0.05, 0.14), (0.1, 0.32)
+_HALFWAY, _LAST = (0.1, 0.05), (0.45, 0.05)
 
 
 class Looks(BaseModel):
@@ -73,12 +75,13 @@ class Looks(BaseModel):
         between = [n for n in (screen * ratio, screen * ratio**2) if 1.2 * n < starts.size]
         # A place beyond the extra items is that in the random order, moved up by their number.
         extras = usual - size
-        spare = sorted({round(math.sqrt(size * last)) + extras, last + extras})
+        spare = [round(math.sqrt(size * last)) + extras, last + extras] if last > size else []
         main = [
             (list(map(end_of, early)), _EARLY),
             ([end_of(screen)] if stops_early else [], _AT_SCREEN),
             (list(map(end_of, between)), _BETWEEN),
-            (spare if last > size else [], _SPARE),
+            (spare[:1], _HALFWAY),
+            (spare[1:], _LAST),
         ]
         shares = [defaultdict[int, float](float) for _ in range(2)]
         for places, parts in main:

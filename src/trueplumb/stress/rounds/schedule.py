@@ -20,7 +20,7 @@ from trueplumb.stress.rounds.looks import PILOT
 # A forecast takes the answers to come as this many standard errors better than those so far.
 _HOPE = 1.5
 # The standard errors by which a case must be over its limit to fail, about.
-_TO_FAIL = 2.5
+_TO_FAIL = 2.0
 # The error rates of a bound that leaves little doubt, and of one at a standard error.
 _PLAINLY, _ONE_ERROR = 0.02, 0.16
 _FEWEST_OF_A_CLASS = 12
@@ -97,14 +97,18 @@ def _for_checks(
             break
         hoped = kept
     before = total()
+    # What those that may fail would take to their end is kept from the others.
+    reserved = {model: np.zeros_like(own) for model, own in sent.items()}
     for own in open_:
-        own.take(own.towards_failing(is_hoped=own in hoped))
+        step, whole = own.towards_failing(is_hoped=own in hoped)
+        if own.take(step):
+            reserved[own.claim.model][whole] = True
     # If that level asks nothing, some of them are at their end, and will not hold after all.
     for more in range(len(hoped)):
         lower = settings.alpha / (len(unheld) - len(hoped) + 1 + more)
         ways = [(own, own.towards_holding(lower)) for own in hoped]
         for own, probes in sorted(ways, key=lambda way: way[0].cost(way[1])):
-            own.take(probes)
+            own.take(probes, reserved[own.claim.model])
         if total() > before:
             return
 
@@ -159,10 +163,15 @@ class _Open:
         costs = self.course.layout.costs
         return float((costs[probes].sum(axis=0) / self.course.budget).max())
 
-    def take(self, probes: Ints) -> None:
+    def take(self, probes: Ints, reserved: Bools | bool = False) -> bool:
         """Add some probes, unless the model would then cost more than in a full run."""
-        if probes.size and self.cost(np.union1d(np.flatnonzero(self.sent), probes)) <= 1:
-            self.sent[probes] = True
+        if (
+            not probes.size
+            or self.cost(np.union1d(np.flatnonzero(self.sent | reserved), probes)) > 1
+        ):
+            return False
+        self.sent[probes] = True
+        return True
 
     def may_hold(self, alpha: float) -> bool:
         """Say whether the items that are left may show it to hold."""
@@ -170,16 +179,22 @@ class _Open:
             return False
         return all(own.early or self._stage_to_hold(own, alpha) is not None for own in self.cases)
 
-    def towards_failing(self, *, is_hoped: bool) -> Ints:
-        """Take on the cases that may fail. While one plainly does, the others wait for it."""
+    def towards_failing(self, *, is_hoped: bool) -> tuple[Ints, Ints]:
+        """Return the next probes of the cases that may fail, and all that they may come to need.
+
+        While one plainly fails, the others wait for it.
+        """
         if self.plain:
             doubted = [max(self.plain, key=lambda own: own.case.bounds(_PLAINLY)[0])]
         elif self.early:
             screened = (own for own in self.early if not (is_hoped and own.case.spotless))
-            return self._probes((own, [self.course.layout.looks.screen]) for own in screened)
+            step = self._probes((own, [self.course.layout.looks.screen]) for own in screened)
+            return step, step
         else:
             doubted = [own for own in self.cases if self._may_fail(own, is_hoped=is_hoped)]
-        return self._probes((own, own.later(own.look.to_fail)) for own in doubted)
+        ways = [(own, own.later(own.look.to_fail)) for own in doubted]
+        ends = ((own, stages[-1:]) for own, stages in ways if own.case.label is None)
+        return self._probes(ways), self._probes(ends)
 
     def towards_holding(self, alpha: float) -> Ints:
         """Take each case to the first look at which it may hold. Averages come before classes."""
