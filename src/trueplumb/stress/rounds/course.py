@@ -12,7 +12,7 @@ from trueplumb.stress.items import Facts
 from trueplumb.stress.probes import AGAIN, MAIN, Probe
 from trueplumb.stress.rounds.looks import Looks
 
-# The unchanged items have two looks: at the end of the sample, and with the spare items.
+# The unchanged items have their first look at the end of the sample, and it has this share.
 _BEFORE_SPARE = 0.75
 _NO_CLASS = -1
 
@@ -147,27 +147,19 @@ class Course:
 
     def probes(self, name: str, arms: Sequence[str], label: str | None, stage: int) -> Ints:
         """Return the probes that take a case to a stage, with the unchanged ones that it needs."""
-        found = [self.unchanged(spare=stage > self.layout.looks.usual)]
-        for arm in (*self._with_again(name, arms), MAIN) if arms else ():
-            if (name, arm) in self.series:
-                probes, stages = self._of(name, arm, label)
-                found.append(probes[stages <= stage])
-        every = np.concatenate(found)
+        whole = [*self._read_unchanged(name), self.layout.facts.made.get(name, name)]
+        # Spare items are asked unchanged for all classes at once, since some checks read only that.
+        parts = [(own, MAIN, None) for own in whole if stage > self.layout.looks.usual]
+        parts += [(name, arm, label) for arm in (*self._with_again(name, arms), MAIN) if arms]
+        each = (self._of(*part) for part in parts if part[:2] in self.series)
+        every = np.concatenate([self.unchanged, *(own[stages <= stage] for own, stages in each)])
         return np.asarray(every[~self.sent[every]])
-
-    def unchanged(self, *, spare: bool = False) -> Ints:
-        """Return the unchanged probes that are asked whatever comes of the checks."""
-        return self._unchanged[1] if spare else self._unchanged[0]
 
     def look(self, name: str, arms: Sequence[str], label: str | None = None) -> Look:
         """Return where a case stands. Stages that add nothing to it are one look, and pool."""
         looks, stages = self.layout.looks, self.layout.stages
         if not arms or stages == 1:
-            counts = np.where(np.arange(stages) > looks.usual, *map(len, self._unchanged[::-1]))
-            before = _BEFORE_SPARE if counts[-1] > counts[0] else 1.0
-            shares = np.where(counts > counts[0], 1 - before, before)
-            opened = self.sent[self.unchanged(spare=True)].all()
-            return Look(stages - 1 if opened else looks.usual, counts, shares, shares, shares)
+            return self._unchanged_look(self._read_unchanged(name))
         code = _NO_CLASS if label is None else self.layout.codes[name][label]
         stage = min(int(self.reach(name, arm)[1][code]) for arm in self._with_again(name, arms))
         own = np.concatenate([self._of(name, arm, label)[1] for arm in arms])
@@ -183,13 +175,32 @@ class Course:
         return np.asarray(self.layout.costs[self.usual].sum(axis=0))
 
     @cached_property
-    def _unchanged(self) -> tuple[Ints, Ints]:
-        facts, none = self.layout.facts, np.zeros(0, np.int64)
+    def unchanged(self) -> Ints:
+        """The unchanged probes that are asked whatever comes of the checks."""
+        own = (self.series[name, MAIN].probes for name in self._read_unchanged(""))
+        every = np.concatenate([np.zeros(0, np.int64), *own])
+        return every[self.usual[every]]
+
+    def _read_unchanged(self, name: str) -> list[str]:
+        """List the one question or, for a check that is of none, those that it may read."""
+        if (name, MAIN) in self.series:
+            return [name]
         # Of a question that was made from a choice, only the probabilities are read on their own.
-        others = facts.parts.keys() | (facts.made.keys() & self._bare)
-        own = (s for (n, arm), s in self.series.items() if arm == MAIN and n not in others)
-        every = np.concatenate([none, *(series.probes for series in own)])
-        return every[self.layout.stage[every] <= self.layout.looks.usual], every
+        others = self.layout.facts.parts.keys() | (self.layout.facts.made.keys() & self._bare)
+        return [own for own, arm in self.series if arm == MAIN and own not in others and not name]
+
+    def _unchanged_look(self, names: Sequence[str]) -> Look:
+        """A case reads two questions at most, and each stands at the usual stage or a spare one."""
+        usual, stages = self.layout.looks.usual, self.layout.stages
+        joins = np.concatenate([[usual], *(self.series[name, MAIN].joins for name in names)])
+        counts = np.bincount(joins, minlength=stages + 1)[:stages].cumsum().clip(1)
+        counts[:usual] = counts[usual]
+        reaches = [max(self.reach(name, MAIN)[0], usual) for name in names] or [usual]
+        shares = np.ones(stages)
+        if counts[-1] > counts[usual]:
+            shares *= (1 - _BEFORE_SPARE) / ((stages - usual) ** min(len(names), 2) - 1)
+            shares[: (usual + 1) * (max(reaches) == usual)] = _BEFORE_SPARE
+        return Look(min(reaches), counts, shares, shares, shares)
 
     def _of(self, name: str, arm: str, label: str | None) -> tuple[Ints, Ints]:
         own = self.series[name, arm]

@@ -45,14 +45,14 @@ def next_round(
 def _begun(course: Course) -> Bools:
     """A few unchanged items tell what kind of model it is. Then every arm that it has is begun."""
     layout, wanted = course.layout, np.zeros(course.sent.size, bool)
-    wanted[course.unchanged()] = True
+    wanted[course.unchanged] = True
     few = wanted & (layout.items < PILOT) & layout.taken(text_only=True, alone=True)
     if few.any() and not course.sent.any():
         return few
     if layout.stages == 1:
         return course.use
     for (name, arm), own in course.series.items():
-        if arm != AGAIN and (first := int(own.joins.min())) <= course.look("", ()).stage:
+        if arm != AGAIN and (first := int(own.joins.min())) <= course.look(name, ()).stage:
             wanted[course.probes(name, [arm], None, first)] = True
     return wanted
 
