@@ -149,6 +149,7 @@ class Course:
         """Return the probes that take a case to a stage, with the unchanged ones that it needs."""
         whole = [*self._read_unchanged(name), self.layout.facts.made.get(name, name)]
         # Spare items are asked unchanged for all classes at once, since some checks read only that.
+        parts: list[tuple[str, str, str | None]]
         parts = [(own, MAIN, None) for own in whole if stage > self.layout.looks.usual]
         parts += [(name, arm, label) for arm in (*self._with_again(name, arms), MAIN) if arms]
         each = (self._of(*part) for part in parts if part[:2] in self.series)
@@ -179,7 +180,7 @@ class Course:
         """The unchanged probes that are asked whatever comes of the checks."""
         own = (self.series[name, MAIN].probes for name in self._read_unchanged(""))
         every = np.concatenate([np.zeros(0, np.int64), *own])
-        return every[self.usual[every]]
+        return np.asarray(every[self.usual[every]])
 
     def _read_unchanged(self, name: str) -> list[str]:
         """List the one question or, for a check that is of none, those that it may read."""
