@@ -245,7 +245,8 @@ class _Open:
         if stage == own.look.stage:
             return case.bounds(alpha)[1] <= limit and self.claim.rider(alpha).verdict == "HOLDS"
         if case.needed:
-            return (case.needed(alpha) or np.inf) <= _HOPE * growth * case.n
+            # That number leaves room for bad luck, and the unchanged items are cheap.
+            return (case.needed(alpha) or np.inf) <= 2 * _HOPE * growth * case.n
         if case.spotless:
             return needed_if_none(case.n, case.bounds(alpha)[1], limit) <= case.n * growth
         centre = case.bounds(0.5)[1]
