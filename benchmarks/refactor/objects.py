@@ -32,14 +32,15 @@ def version(text: str, side: int) -> str:
 
 
 def findings_on(names: Iterable[str], rewrite: str, seconds: float = SECONDS) -> list[Finding]:
-    """Compare some cases in one run. "# file NAME" begins another module of a case."""
+    """Compare some cases in one run. "# file NAME" begins another module or file of a case."""
     with TemporaryDirectory() as folder:
         for name in names:
-            parts = [name, *re.split(r"(?m)^# file (\w+)\n", CASES[name])]
+            parts = [name, *re.split(r"(?m)^# file (\S+)\n", CASES[name])]
             for side in (1, REWRITES[rewrite]):
-                Path(folder, str(side)).mkdir(exist_ok=True)
                 for file, text in zip(parts[::2], parts[1::2], strict=True):
-                    Path(folder, str(side), f"{file}.py").write_text(version(text, side), "utf-8")
+                    path = Path(folder, str(side), file if "." in file else f"{file}.py")
+                    path.parent.mkdir(parents=True, exist_ok=True)
+                    path.write_text(version(text, side), "utf-8")
         sides = Path(folder, "1"), Path(folder, str(REWRITES[rewrite]))
         return [own for own in refactor.measure(*sides, seconds=seconds) if own.id == "refactor"]
 

@@ -92,12 +92,15 @@ class Reader:
                     members[name] = {"static": True, "parameters": parameters}
                 elif isinstance(member, property) and member.fset is not None:
                     members[name] = {"setter": self.parameters(member.fset)[1:]}
+                elif callable(member) and inspect.ismethod(bound := _bound_in(member)):
+                    members[name] = {"static": True, "parameters": self.parameters(bound)}
                 elif callable(member) and inspect.isfunction(inspect.unwrap(member)):
                     members[name] = {"parameters": self.parameters(getattr(kind, name))[1:]}
         made = self.shape(kind, 0)
         value = {"name": "value", "form": "plain", "optional": False, "named": False, "shape": made}
         parameters = [value] if issubclass(kind, enum.Enum) else self._constructor(kind, 0)
         about = {"shape": made, "members": members, "parameters": parameters}
+        about["attributes"] = self._held(kind)
         about["abstract"] = {name: self._member(kind, name) for name in _abstract(kind)}
         return models.with_validation(kind, about)
 
@@ -112,7 +115,7 @@ class Reader:
             kind = self._met[left[0]]
             about = described[left[0]] = {"public": _is_current(kind) and kind.__name__[0] != "_"}
             if _is_built(kind):
-                about["parameters"] = self._constructor(kind)
+                about |= {"parameters": self._constructor(kind), "attributes": self._held(kind)}
                 continue
             own = [base for base in kind.__mro__ if is_own(base)]
             hints = {name for base in kind.__mro__ for name in _hints(base)}
@@ -137,6 +140,11 @@ class Reader:
         if result["is"] == "awaitable":
             return {"returns": [UNKNOWN, *result["of"]][-1], "awaited": True}
         return {"returns": result, "awaited": inspect.iscoroutinefunction(function)}
+
+    def _held(self, kind: type) -> Shape:
+        """Describe the annotated attributes of a class whose own constructor sets them."""
+        is_plain = "__init__" in vars(kind) and not hasattr(kind, "__dataclass_fields__")
+        return {n: self.shape(hint, 2, kind) for n, hint in _hints(kind).items() if is_plain}
 
     def _constructor(self, kind: type, depth: int = 1) -> list[dict[str, Any]]:
         fields = models.parameters(kind, lambda hint: self.shape(hint, depth + 1, kind))
@@ -235,6 +243,11 @@ class Reader:
             return fake
         heirs = islice((own for own in type.__subclasses__(kind) if _is_current(own)), 4)
         return {"is": "union", "of": [*(self._class(own, depth + 1) for own in heirs), fake]}
+
+
+def _bound_in(member: Any) -> Any:
+    """A class's decorator may wrap its class methods, which are then bound already."""
+    return inspect.unwrap(member, stop=inspect.ismethod)
 
 
 def _is_built(kind: type) -> bool:

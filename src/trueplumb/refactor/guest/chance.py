@@ -7,6 +7,8 @@ import tempfile
 from collections.abc import Callable
 from typing import Any
 
+from .effects import stack
+
 
 class Chance:
     """Takes the place of the system's entropy, for as long as what it is `put` by lasts."""
@@ -14,8 +16,12 @@ class Chance:
     def __init__(self, put: Callable[[object, str, Any], None] = setattr) -> None:
         self._seed, self._drawn = 0, False
         self._entropy, seed = random.Random(0), random.Random.seed  # noqa: S311
+        self._of_libraries = random.Random(1)  # noqa: S311
 
         def urandom(size: int) -> bytes:
+            # One version may import a library sooner than the other, or be the first to.
+            if _is_importing_a_library():
+                return self._of_libraries.randbytes(size)
             if not self._drawn:
                 self._drawn = True
                 seed(self._entropy, f"entropy {self._seed}")
@@ -35,3 +41,10 @@ class Chance:
         vars(tempfile)["_name_sequence"] = None
         if numpy := sys.modules.get("numpy.random"):
             numpy.seed(seed)
+
+
+def _is_importing_a_library() -> bool:
+    files = (own.f_code.co_filename for own in stack() if own.f_code.co_name == "<module>")
+    return f"-packages{os.sep}" in next(files, "") and any(
+        "<frozen importlib" in own.f_code.co_filename for own in stack()
+    )

@@ -1,10 +1,11 @@
-"""Stop a call from reaching the network or another process, and say what it tried to do."""
+"""Stop a call from reaching the network or another process, and say what it did to its own."""
 
 import errno
 import functools
 import os
 import sys
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack
 from types import FrameType
 from typing import Any
 
@@ -39,6 +40,36 @@ class Effects:
 
 # An audit hook cannot be taken back, and a file of pins watches once for each test.
 shared_effects = functools.cache(Effects)
+
+
+class Surroundings:
+    """The environment variables and the working folder, as they are when this is made."""
+
+    def __init__(self) -> None:
+        # A copy of `os.environ` itself would decode every variable, at every call.
+        self._variables, self._folder = dict(vars(os.environ)["_data"]), os.getcwd()  # noqa: PTH109
+
+    def changes(self, undo: ExitStack) -> dict[str, str]:
+        """Describe how they have changed, and have `undo` put them back."""
+        seen = {}
+        if self._variables != vars(os.environ)["_data"]:
+            before = {os.fsdecode(name): os.fsdecode(own) for name, own in self._variables.items()}
+            names = sorted(n for n in {*before, *os.environ} if before.get(n) != os.environ.get(n))
+            for name in names:
+                undo.callback(set_variable, name, before.get(name))
+            seen["sets"] = repr({name: os.environ.get(name) for name in names})
+        if (folder := os.getcwd()) != self._folder:  # noqa: PTH109
+            undo.callback(os.chdir, self._folder)
+            seen["moves"] = repr(folder)
+        return seen
+
+
+def set_variable(name: str, value: str | None) -> None:
+    """Set an environment variable or, for None, unset it."""
+    if value is None:
+        os.environ.pop(name, None)
+    else:
+        os.environ[name] = value
 
 
 def stack() -> Iterator[FrameType]:

@@ -11,5 +11,5 @@ from uuid import UUID
 
 from .libraries import frames
 from .libraries.databases import database, database_file
-from .libraries.fakes import Fake, awaited, callback, does, raises, returns, subclass
+from .libraries.fakes import Fake, awaited, callback, does, having, raises, returns, subclass
 from .libraries.streams import open_file

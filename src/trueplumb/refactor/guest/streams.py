@@ -1,12 +1,16 @@
-"""The standard streams and the command line of a call."""
+"""The standard streams, the logs and the command line of a call."""
 
 import io
+import logging
 import re
+import sys
 from collections.abc import Callable
 from typing import Any
 
 _FRAMES = re.compile(r"(?<=Traceback \(most recent call last\):\n)(  .*\n)+")
 _MOST_PRINTED = 1_000_000
+_OF_EVERY_RECORD = {*vars(logging.makeLogRecord({})), "message", "asctime"}
+_PLAIN_STYLE = "\x1b[0m"
 
 
 class Endless(BaseException):
@@ -35,7 +39,9 @@ class Output(io.BytesIO):
         text = self.getvalue().decode(errors="backslashreplace")
         self.seek(0)
         self.truncate()
-        return _FRAMES.sub("", text)
+        # To end a style where none was begun shows nothing.
+        *ended, last = _FRAMES.sub("", text).split(_PLAIN_STYLE)
+        return "".join(own + _PLAIN_STYLE * ("\x1b" in own) for own in ended) + last
 
 
 class Input(io.RawIOBase):
@@ -69,3 +75,17 @@ class Arguments(list[str]):
     def __len__(self) -> int:
         self.reading()
         return super().__len__()
+
+
+def record_in_words(record: logging.LogRecord, describe: Callable[[Any], str]) -> str | None:
+    """Describe what is logged. What a library says of a request is compared as the request."""
+    if record.name.startswith(("httpx", "urllib3")):
+        return None
+    text = f"{record.levelname} {record.getMessage()!r}"
+    if record.exc_info:
+        text += " with a traceback"
+    # A logger that is named for its module moves with its code.
+    if record.name != "root" and record.name not in sys.modules:
+        text += f" to {record.name}"
+    extra = {name: vars(record)[name] for name in sorted(vars(record).keys() - _OF_EVERY_RECORD)}
+    return f"{text} with {describe(extra)}" if extra else text

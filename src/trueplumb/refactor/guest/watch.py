@@ -19,10 +19,10 @@ from typing import Any
 
 from .clock import Clock, replace
 from .descriptions import ADDRESS, CONTAINERS, FUNCTION, Describer, Seen, exception_name
-from .effects import shared_effects
+from .effects import Surroundings, set_variable, shared_effects
 from .folder import Folder
 from .journal import JOURNAL
-from .streams import Arguments, Endless, Input, Output
+from .streams import Arguments, Endless, Input, Output, record_in_words
 
 # These methods are called as a user would, since Python has fallbacks for some.
 BUILT_IN = {
@@ -40,7 +40,6 @@ _OF_WRAPPERS = {*functools.WRAPPER_ASSIGNMENTS, "__wrapped__", "__signature__", 
 _OF_WRAPPERS.add("__click_params__")
 _CALLERS = ("builtins", "functools")
 _LONGEST_WAIT = timedelta(days=40_000).total_seconds()
-_OF_EVERY_RECORD = {*vars(logging.makeLogRecord({})), "message", "asctime"}
 
 
 class Watch(contextlib.ExitStack):
@@ -75,18 +74,8 @@ class Watch(contextlib.ExitStack):
 
     def __enter__(self) -> "Watch":
         def log(_: object, record: logging.LogRecord) -> None:
-            # What these say of a request is compared as the request.
-            if record.name.startswith(("httpx", "urllib3")):
-                return
-            traceback = " with a traceback" if record.exc_info else ""
-            text = f"{record.levelname} {record.getMessage()!r}{traceback}"
-            # A logger that is named for its module moves with its code.
-            if record.name != "root" and record.name not in sys.modules:
-                text += f" to {record.name}"
-            extra = sorted(vars(record).keys() - _OF_EVERY_RECORD)
-            if fields := {name: vars(record)[name] for name in extra}:
-                text += f" with {Describer(self.fields)(fields, '')}"
-            self.note("logs", text)
+            if text := record_in_words(record, self.text):
+                self.note("logs", text)
 
         self.enter_context(warnings.catch_warnings())
         warnings.simplefilter("always")
@@ -185,18 +174,12 @@ class Watch(contextlib.ExitStack):
         vars(sys).update(vars(self.streams))
         self._calls += 1
         self._printed()
-        # A copy of `os.environ` itself would decode every variable, at every call.
-        variables, before = dict(vars(os.environ)["_data"]), os.getcwd()  # noqa: PTH109
+        before = Surroundings()
         self._outside.tried = lambda text: self.note("tries", text)
         try:
-            seen = self._called()
+            seen = self._called() | before.changes(self.undo)
         finally:
             self._outside.tried = None
-        if variables != vars(os.environ)["_data"]:
-            seen["sets"] = self._set_since(variables)
-        if (folder := os.getcwd()) != before:  # noqa: PTH109
-            seen["moves"] = repr(folder)
-            self.undo.callback(os.chdir, before)
         if written := self.folder.written():
             seen["writes"] = repr(written)
         return {aspect: self.shortened(text) for aspect, text in seen.items()}
@@ -235,7 +218,7 @@ class Watch(contextlib.ExitStack):
 
     def setenv(self, name: str, value: str) -> Seen:
         """Set an environment variable, for the rest of the probe."""
-        self._restore(name, os.environ.get(name))
+        self.undo.callback(set_variable, name, os.environ.get(name))
         os.environ[name] = value
         return {}
 
@@ -299,20 +282,6 @@ class Watch(contextlib.ExitStack):
             return text
         named = " named 'work'" if getattr(value, "__name__", "") == "work" else ""
         return FUNCTION + named + (f" with {held}" if (held := self.attributes(value)) else "")
-
-    def _set_since(self, variables: dict[Any, Any]) -> str:
-        before = {os.fsdecode(name): os.fsdecode(value) for name, value in variables.items()}
-        names = sorted(n for n in {*before, *os.environ} if before.get(n) != os.environ.get(n))
-        for name in names:
-            self._restore(name, before.get(name))
-        return repr({name: os.environ.get(name) for name in names})
-
-    def _restore(self, name: str, value: str | None) -> None:
-        """Give an environment variable this value again when the probe ends."""
-        if value is None:
-            self.undo.callback(os.environ.pop, name, None)
-        else:
-            self.undo.callback(os.environ.update, {name: value})
 
     def _described(self, value: Any, path: str) -> str:
         text = self._describe(value, path)

@@ -8,7 +8,8 @@ from typing import Any, Literal, cast
 
 from trueplumb.refactor.inputs import arguments, texts
 from trueplumb.refactor.inputs.analysis.evidence import singular, words_of
-from trueplumb.refactor.inputs.analysis.ranks import may_be_fractional, ranked, tested_for
+from trueplumb.refactor.inputs.analysis.ranks import may_be_fractional, ranked, tested_for, untested
+from trueplumb.refactor.inputs.attributes import settable
 from trueplumb.refactor.inputs.compounds import Either, Fixed, Many, OneOf, Slot, Slots
 from trueplumb.refactor.inputs.inference import Uses
 from trueplumb.refactor.inputs.libraries import models, standard
@@ -149,10 +150,16 @@ class Guesser:
             keywords = self.uses.of(f"{name}.__init__", "**")
             for key, part in () if keywords.named("field") else use.named("attribute").items():
                 keywords.part(("field", key)).same(part)
-        for key, part in use.named("attribute").items():
-            self.uses.attribute(name, str(key)).meets(part.constants)
+        read = {str(key): part for key, part in use.named("attribute").items()}
+        for key, part in read.items():
+            self.uses.attribute(name, key).meets(part.constants)
         with self.nested(shape["source"]):
-            return self.call(f"{shape['source']}(", f"{name}.__init__", parameters, name)
+            made = self.call(f"{shape['source']}(", f"{name}.__init__", parameters, name)
+            later = settable(self, name, about, read | {own.name: own.reply for own in use.calls})
+            slots = [Slot(key, f"{key}=", kind, optional=True) for key, kind in later]
+        if not slots:
+            return made
+        return Either([made, *[Slots("having(", [Slot("", "", made), *slots], ")", name)] * 3])
 
     def _is_beyond(self, shape: Shape) -> bool:
         """Say whether an instance would lie in too many others to be built."""
@@ -240,7 +247,7 @@ class Guesser:
         likely = ranked(use)
         self.doubts[use] = len(likely)
         forms = [likely[self._choices.get(use, 0) % len(likely)]]
-        forms += tested_for(use)
+        forms += [*tested_for(use), *untested(use)]
         kinds = [self._of_form(form, use) for form in dict.fromkeys(forms)]
         for name, about in self.members.items():
             if use.votes[f"may be {name}"] and "shape" in about:

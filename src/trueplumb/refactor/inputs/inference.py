@@ -12,7 +12,7 @@ from trueplumb.refactor.inputs.analysis.calls import awaited_in, collaborators_i
 from trueplumb.refactor.inputs.analysis.evidence import read_docstring, tested
 from trueplumb.refactor.inputs.analysis.expressions import Expressions, is_none
 from trueplumb.refactor.inputs.analysis.functions import Functions
-from trueplumb.refactor.inputs.analysis.scopes import Module
+from trueplumb.refactor.inputs.analysis.scopes import Module, Scope
 from trueplumb.refactor.inputs.analysis.sites import Site, connect
 from trueplumb.refactor.inputs.literals import call_of
 from trueplumb.refactor.inputs.uses import Call, Use
@@ -49,6 +49,10 @@ class Uses:
         """Return the use of an attribute of the original's class."""
         return self._walks[0].instances[owner].part(("attribute", name))
 
+    def scope(self, function: str) -> Scope | None:
+        """Return a function of the original, if it was walked."""
+        return self._walks[0].functions.scopes.get(function)
+
     def result(self, function: str) -> Use:
         """Return the use of what a function of the original returns."""
         return self._walks[0].results[function].root
@@ -73,7 +77,7 @@ class _Walk(Expressions):
         super().__init__(original=module.original)
         self._uses = uses
         self.results: dict[str, Use] = defaultdict(Use)
-        self._functions, self._current = Functions(module), ""
+        self.functions, self._current = Functions(module), ""
         self._entered: list[tuple[Use, Use]] = []
         self._faults: list[str] = []
         self._awaited, self._discarded = set[ast.expr](), set[ast.expr]()
@@ -87,12 +91,12 @@ class _Walk(Expressions):
 
     def need(self, function: str) -> bool:
         """Walk a function or a class of another file, and what a class inherits, if that is new."""
-        if is_new := self._functions.need(function.partition(".")[0]):
+        if is_new := self.functions.need(function.partition(".")[0]):
             self._walk()
         return is_new
 
     def _walk(self) -> None:
-        while waiting := self._functions.taken():
+        while waiting := self.functions.taken():
             for name, scope in waiting.items():
                 self._collaborators |= {_within(name, own) for own in collaborators_in(scope)}
                 self._awaited.update(awaited_in(scope))
@@ -113,7 +117,7 @@ class _Walk(Expressions):
                 use.vote("str", 3)
 
     def called(self, name: str, args: Sequence[ast.expr], keywords: Sequence[ast.keyword]) -> Use:
-        scope = self._functions.scopes.get(name)
+        scope = self.functions.scopes.get(name)
         known = self._parameters(name) if scope else {}
         others = self._uses.parameters[name, "**"]
         passed = [*zip(known.values(), args, strict=False)]
@@ -122,7 +126,7 @@ class _Walk(Expressions):
         pairs = [(use, self._given(node)) for use, node in passed]
         for mapping in (self.value(word.value) for word in keywords if scope and not word.arg):
             given = {*[*known][: len(args)], *(word.arg for word in keywords)}
-            for key, is_optional in self._functions.keywords(name).items():
+            for key, is_optional in self.functions.keywords(name).items():
                 if key in known and key not in given:
                     pairs.append((known[key], mapping.vote("dict", 3).part(("field", key))))
                     mapping.root.optional.update([key] * is_optional)
@@ -136,7 +140,7 @@ class _Walk(Expressions):
         return result
 
     def _parameters(self, name: str) -> dict[str, Use]:
-        function, every = self._functions.scopes[name].node, self._uses.parameters
+        function, every = self.functions.scopes[name].node, self._uses.parameters
         static = any(ast.unparse(own) == "staticmethod" for own in function.decorator_list)
         placed = [*function.args.posonlyargs, *function.args.args]["." in name and not static :]
         by_name = {arg.arg: every[name, at].root for at, arg in enumerate(placed)}
@@ -144,7 +148,7 @@ class _Walk(Expressions):
         return by_name | {arg.arg: every[name, arg.arg].root for arg in others if arg}
 
     def _function(self, name: str) -> None:
-        scope = self._functions.scopes[name]
+        scope = self.functions.scopes[name]
         parameters, function, args = self._parameters(name), scope.node, scope.node.args
         outer, self._current, self._scope = (self._current, self._scope), name, scope
         self._names = self._names.new_child({**parameters})
@@ -196,7 +200,7 @@ class _Walk(Expressions):
                 case ast.Return(value) if not is_none(value):
                     self.results[self._current].same(self.value(value))
                 case ast.FunctionDef() | ast.AsyncFunctionDef():
-                    self._function(self._functions.inner(node, self._scope))
+                    self._function(self.functions.inner(node, self._scope))
                 case ast.expr():
                     self.value(node)
                 case _:
@@ -209,7 +213,7 @@ class _Walk(Expressions):
             owner = self.value(function.value)
         kind = next((kind for kind, own in self.instances.items() if own.root is owner), None)
         is_variable = isinstance(function, ast.Name) and name in self._names
-        if not is_variable and (callee := self._functions.callee(node, self._current, kind)):
+        if not is_variable and (callee := self.functions.callee(node, self._current, kind)):
             result = self.called(callee, node.args, node.keywords)
             is_made = callee.endswith(".__init__") and name != "__init__"
             return self.instances[callee.partition(".")[0]].root if is_made else result

@@ -3,11 +3,13 @@
 from collections.abc import Iterator
 from contextlib import suppress
 
+from trueplumb.refactor.inputs.attributes import settable
 from trueplumb.refactor.inputs.compounds import Either, Fixed, OneOf, Script
 from trueplumb.refactor.inputs.guesser import Guesser, Shape, UnbuildableError
 from trueplumb.refactor.inputs.moments import WAITS
 from trueplumb.refactor.inputs.scalars import Int
 from trueplumb.refactor.inputs.texts import Text, numeral
+from trueplumb.refactor.inputs.uses import Use
 from trueplumb.refactor.inputs.values import Kind
 from trueplumb.refactor.inputs.world.chains import Chain, Lines, Some
 from trueplumb.refactor.inputs.world.commands import command_line, variables_of
@@ -141,6 +143,9 @@ class Scripts:
                     static.append(_repeated(call))
         if fields := [f"see.attribute({field!r})" for field in about["fields"]]:
             steps += [OneOf(fields)] * min(len(fields) + 1, 4)
+        read = {name: Use() for name in ([target.method] if target.method else about["members"])}
+        for name, kind in settable(self.guesser, target.name, about, read):
+            steps += [Fixed(f"see.attribute({name!r}, {{}})", [kind])] * 4
         calls.body = [*steps]
         uses = [*calls.uses(key, "it", [])]
         steps = [*(steps + uses * 3) * 2, *self._others, new, _CLEAR] if steps or uses else [new]

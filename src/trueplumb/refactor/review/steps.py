@@ -37,6 +37,10 @@ def plain(call: ast.Call) -> str | None:
         return f"$ {ast.unparse(args[0])} {_words(args[1:])}".rstrip()
     if how == "argparse.arguments":
         return f"# The command line is: {_words(args) or 'empty'}"
+    if how == "process.file":
+        return f"# The file {_value(args[0])} holds {ast.unparse(args[1])}"
+    if how == "process.database":
+        return f"# The database {_value(args[0])} is {ast.unparse(args[1])}"
     if how == "process.client":
         return f"{_value(args[1])} = {ast.unparse(args[2])}"
     if how == "chance.count":

@@ -4,9 +4,13 @@ import ast
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from pathlib import PurePath
 
 from trueplumb.refactor.guest.effects import SENDING
+from trueplumb.refactor.inputs.analysis.evidence import words_of
+from trueplumb.refactor.inputs.libraries.schemas import STATEMENT
 from trueplumb.refactor.inputs.scripts import Scripts
+from trueplumb.refactor.inputs.shapes import UnbuildableError
 from trueplumb.refactor.inputs.values import Draw, Kind, Pool
 from trueplumb.refactor.inputs.world.facts import World
 from trueplumb.refactor.inputs.world.surroundings import client_at, code_of, neighbours_of
@@ -26,6 +30,12 @@ _ASKING = {
 _ENDINGS = {"BaseException": "KeyboardInterrupt"}
 _ATTEMPTS = {"http": SENDING, "process": "run [", "input": "read its standard input"}
 _OF_CLIENTS = ("connect to", "open a socket")
+_OF_PRESENCE, _OF_READING = ("exists", "isfile", "is_file"), re.compile("read|load|open|parse")
+_MAKING = {"encode", "generate", "create", "make", "build", "issue", "format", "dump", "dumps"}
+_MAKING |= {"serialize", "sign", "pack", "encrypt", "escape", "quote", "to"}
+_READING = {"decode", "verify", "validate", "check", "parse", "load", "loads", "deserialize"}
+_READING |= {"unsign", "unpack", "decrypt", "unescape", "unquote", "from"}
+_MOST_FILES = 8
 _HEARD, _TRIED, _DEEPEST, _SECONDS = 12, 20, 4, 0.4
 
 
@@ -46,42 +56,63 @@ class Scout:
         """Follow each call to what it returns. A call that never runs is tried through others."""
         draw, done = Draw(0, pool), set[str]()
         draw.size, draw.most = 0.5, 1_000
+        self._take_texts(scripts, draw)
         if not (self._listen(scripts, draw) or self.world.site) and self._enter(is_stuck=True):
             self._listen(scripts, draw)
         for _ in range(_DEEPEST):
             if not self._follow(scripts(), draw, done):
                 break
 
+    def _take_texts(self, scripts: Callable[[], Scripts], draw: Draw) -> None:
+        """What decodes or verifies a text is given some that its counterpart made."""
+        name, words = self._target.name, {*words_of(self._target.name)}
+        if self._target.method or words.isdisjoint(_READING):
+            return
+        made, kinds = scripts(), list[Kind]()
+        for other, about in made.guesser.members.items():
+            theirs, things = {*words_of(other)}, words - _READING
+            if theirs & _MAKING and (things & theirs or not things) and "members" not in about:
+                with suppress(UnbuildableError):
+                    kinds.append(made.calls.call(f"see(m.{other}, ", other, about["parameters"]))
+        for result in self._run([draw.probe(kinds).steps for _ in range(_HEARD if kinds else 0)]):
+            with suppress(KeyError, SyntaxError, ValueError):
+                text = ast.literal_eval(result["seen"][0]["returns"])
+                if isinstance(text := text.decode() if isinstance(text, bytes) else text, str):
+                    made.guesser.uses.of(name, 0).meets([text])
+
     def _listen(self, scripts: Callable[[], Scripts], draw: Draw) -> bool:
         """Meet what the probes ask for in vain, and say whether any of them then runs."""
         world, site = self.world, self.world.site
         for _ in range(3):
-            kinds, before = (
-                scripts().kinds,
-                (len(world.asks), len(world.clients), len(world.overrides)),
-            )
+            kinds, before = scripts().kinds, world.given
             probes = [draw.probe(kinds).steps for _ in range(_HEARD)]
             results = self._run(probes, twice=True)
             steps = [step for own in results for step in own.get("seen", ())]
             attempts = [attempt for own in results for attempt in own.get("blocked", ())]
             for attempt in attempts:
-                self._meet(attempt["what"], attempt["sites"])
+                self._meet(attempt["what"], attempt["sites"], attempt["callee"])
             world.written |= {name for step in steps for name in _filled(step.get("writes", ""))}
             is_served = any(step.get("answers", "")[:1] == "2" for step in steps)
             if site and (attempts or not is_served):
                 world.overrides = self._sites.dependencies(site)
-            if before == (len(world.asks), len(world.clients), len(world.overrides)):
+            if before == world.given:
                 break
         return any(own["mood"] == "ran" for own in results)
 
-    def _meet(self, what: str, sites: list[tuple[str, int]]) -> None:
+    def _meet(self, what: str, sites: list[tuple[str, int]], callee: str) -> None:
         world, variable = self.world, what.partition("environment variable ")[2]
         world.asks |= {ask for ask, start in _ATTEMPTS.items() if what.startswith(start)}
+        kind, _, name = what.removesuffix("'").partition(" '")
+        is_named = any(own.endswith(PurePath(name).name) for own in world.texts)
+        if kind == "use the file" and is_named and _can_be_made_up(name, callee, world):
+            world.files = [*dict.fromkeys([*world.files, name])][:_MOST_FILES]
+        elif kind == "use the database" and is_named and _queries_only(world):
+            world.databases = world.databases or [name]
         for file, line in sites[:1]:
             if variable and variable in self._programs[0].source(file):
                 world.variables.add(variable)
-            elif what.startswith(_OF_CLIENTS) and (name := client_at(self._programs, file, line)):
-                world.clients[name] = self._programs[0].module(file)
+            elif what.startswith(_OF_CLIENTS) and (client := client_at(self._programs, file, line)):
+                world.clients[client] = self._programs[0].module(file)
                 vars(world).pop("reads", None)
 
     def _follow(self, made: Scripts, draw: Draw, done: set[str]) -> bool:
@@ -139,6 +170,22 @@ class Scout:
 
 def _drawn(kind: Kind, draw: Draw) -> Steps:
     return draw.probe([kind]).steps
+
+
+def _can_be_made_up(name: str, callee: str, world: World) -> bool:
+    """A file must lie in the probe's folder, and be plain or never read."""
+    path = PurePath(name)
+    if path.is_absolute() or name.startswith(("<", "..")) or "\\" in name or "dir" in callee:
+        return False
+    if callee in _OF_PRESENCE and not any(map(_OF_READING.search, world.words)):
+        return True
+    return path.suffix in (".json", ".csv", ".txt", ".log")
+
+
+def _queries_only(world: World) -> bool:
+    """Say whether the code has SQL for tables that it does not create."""
+    statements = [own for own in world.constants if isinstance(own, str) and STATEMENT.match(own)]
+    return bool(statements) and not any("create table" in own.lower() for own in statements)
 
 
 def _filled(writes: str) -> Iterator[str]:

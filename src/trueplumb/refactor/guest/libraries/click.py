@@ -35,7 +35,7 @@ class ClickSteps:
 
         def main() -> None:
             try:
-                with command.make_context("program", as_words(words)) as context:
+                with command.make_context("program", as_words(words), color=True) as context:
                     command.invoke(context)
             except (Exception, SystemExit) as error:
                 if code := _exit_code(error):

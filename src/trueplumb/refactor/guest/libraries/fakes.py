@@ -28,6 +28,8 @@ _QUESTIONS = re.compile(
     r"_*(get|find|fetch|load|lookup|list|count|search|query|select|filter|order_by|where|is|has|can"
     r"|exists|contains|to|as|all|first|keys|values|items|json|current|now|today)(_|[A-Z]|$)"
 )
+# Each of these goes to a server, so it matters how often it is asked.
+_REMOTE = re.compile(r"(?i)(client|http|api|requests)\d*\.(get|fetch|query)$")
 _STATEMENT = re.compile(r"\s*(SELECT|INSERT|UPDATE|DELETE|WITH|CREATE)\s")
 _PRESENCE = ("exists", "has", "contains", "has_key")
 _STORING, _FORGETTING = ("set", "put"), ("delete", "remove")
@@ -78,6 +80,13 @@ def callback(name: str, method: _Replies) -> Callable[..., Any]:
     return _Role(_unique(name), None, {}).function("", method)
 
 
+def having(instance: Any, /, **attributes: Any) -> Any:
+    """Return an instance of the program's, with these attributes set."""
+    for name, value in attributes.items():
+        setattr(instance, name, value)
+    return instance
+
+
 def subclass(base: type, /, **members: Any) -> type:
     """Make a class in which these stand for the abstract members of another."""
     methods = {key: own for key, own in members.items() if type(own) is _Replies}
@@ -111,7 +120,8 @@ class _Role:
                     raise _Endless
                 JOURNAL.count, is_fault = count, type(reply) is _Fault
                 turns[0] += bool(is_order or is_fault)
-                note = JOURNAL.question if _QUESTIONS.match(member) else JOURNAL.request
+                is_free = _QUESTIONS.match(member) and not _REMOTE.search(callee)
+                note = JOURNAL.question if is_free else JOURNAL.request
                 (JOURNAL.command if is_order or is_fault else note)(callee, text)
             if type(reply) is _Fault:
                 raise _made(reply.kind)

@@ -90,11 +90,11 @@ class FlaskSteps:
         flask, web = self._flask, self._see.web
         if isinstance(app := served, flask.Blueprint):
             app = flask.Flask(served.import_name)
-            app.secret_key = "secret"  # noqa: S105 - it guards nothing
             app.register_blueprint(served)
         elif not isinstance(served, flask.Flask):
             app = served()
         self._app, self._cookie = app, app.config["SESSION_COOKIE_NAME"]
+        app.secret_key = app.secret_key or "secret"
         app.config["WTF_CSRF_ENABLED"] = False
         app.log_exception = lambda about: web.unhandled.append(about[1])
         web.cookie_in_words = self._in_words

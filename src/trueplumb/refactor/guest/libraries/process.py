@@ -1,4 +1,4 @@
-"""Give a call its standard input and its clients, and answer the commands that it runs."""
+"""Give a call its standard input, files and clients, and answer the commands that it runs."""
 
 import contextlib
 import errno
@@ -6,6 +6,7 @@ import io
 import os
 import subprocess
 import sys
+from pathlib import Path
 from typing import Any
 
 from ..descriptions import Seen
@@ -27,6 +28,27 @@ class ProcessSteps:
         """Have this on the standard input."""
         stream = io.TextIOWrapper(io.BytesIO(text.encode(errors="replace")), "utf-8")
         self._see.replace(self._see.streams, "stdin", stream)
+        return {}
+
+    def file(self, name: str, text: str) -> Seen:
+        """Have a file of this name in the probe's folder."""
+        (path := Path(self._see.folder.path, name)).parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(text.encode(errors="replace"))
+        self._see.adopt()
+        return {}
+
+    def database(self, name: str, file: str) -> Seen:
+        """Have a connection to the SQLite database of this name open a file of the probe's."""
+        import sqlite3
+
+        see, real, given = self._see, sqlite3.connect, str(Path(file).absolute())
+
+        def connect(database: Any, *args: Any, **kwargs: Any) -> Any:
+            path = see.shortened(os.path.abspath(database)).removeprefix("./")  # noqa: PTH100
+            return real(given if path == name else database, *args, **kwargs)
+
+        see.replace(sqlite3, "connect", connect)
+        see.adopt()
         return {}
 
     def client(self, module: Any, name: str, fake: Any) -> Seen:

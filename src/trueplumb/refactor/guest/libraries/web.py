@@ -4,6 +4,7 @@ import contextlib
 import inspect
 import io
 import json
+import re
 import sys
 from collections.abc import Iterator
 from http.client import responses
@@ -18,6 +19,7 @@ _MOST_PARTS = 200
 # A server or a clock sets these, or they follow from the body.
 _UNSEEN = ("content-length", "date", "etag", "last-modified")
 _AS_SETS = ("allow", "vary", "access-control-allow-methods")
+_DELETING = re.compile(r"(?i); *(max-age=(0|-)|expires=[^;]* 1970 )")
 
 
 class Request(NamedTuple):
@@ -235,12 +237,14 @@ class WebSteps:
             if name == "set-cookie":
                 cookie, _, content = value.split(";")[0].partition("=")
                 self.cookies[cookie], shown = content, self.cookie_in_words(value)
+                if _DELETING.search(value):
+                    del self.cookies[cookie]
             if name not in _UNSEEN or (name == "content-length" and value != str(len(body))):
                 headers.append(f"{name}: {shown}")
         text = body.decode(errors="backslashreplace")
         if "content-type: application/json" in headers:
             with contextlib.suppress(ValueError, LookupError, TypeError):
-                text = json.dumps(data := json.loads(body), ensure_ascii=False)
+                text = json.dumps(data := json.loads(body), ensure_ascii=False, sort_keys=True)
                 # How FastAPI words a fault is a message.
                 if self._status == 422:
                     text = f"faults in {sorted({str(own['loc']) for own in data['detail']})}"

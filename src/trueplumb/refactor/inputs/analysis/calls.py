@@ -7,6 +7,7 @@ import decimal
 from collections.abc import Iterator
 
 from trueplumb.refactor.inputs.analysis.scopes import Scope, is_named
+from trueplumb.refactor.source.syntax import names_in
 
 _PLAIN = (str, bytes, int, float, list, set, collections.Counter, collections.OrderedDict)
 _TIMES = (datetime.datetime, datetime.timedelta)
@@ -29,6 +30,19 @@ def is_foreign(call: ast.Call) -> bool:
 def is_collaborator(name: str) -> bool:
     """Say whether a name is that of an object which does work for others."""
     return is_named(name, _COLLABORATORS)
+
+
+def is_tried_again(call: ast.Call, scope: Scope) -> bool:
+    """Say whether a loop makes the very same call until it is content, as one that retries does."""
+    loops = [own for own in scope.nodes if isinstance(own, ast.For | ast.While)]
+    for loop in loops[::-1]:
+        if call in (inside := {node for own in loop.body for node in ast.walk(own)}):
+            stored = (n for n in ast.walk(loop) if isinstance(getattr(n, "ctx", None), ast.Store))
+            is_same = names_in(*stored).isdisjoint(names_in(call))
+            is_counted = isinstance(loop, ast.While) or "range" in names_in(loop.iter)
+            ends = any(isinstance(own, ast.Return | ast.Break) for own in inside)
+            return is_same and is_counted and ends
+    return False
 
 
 def collaborators_in(scope: Scope) -> Iterator[str]:

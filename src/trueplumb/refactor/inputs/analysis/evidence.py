@@ -77,7 +77,7 @@ def words_of(name: str) -> Sequence[str]:
 
 def singular(word: str) -> str:
     """Return a word without its plural's ending."""
-    plural = word.endswith("s") and not word.endswith(("ss", "us", "is")) and len(word) > 1
+    plural = word.endswith("s") and not word.endswith(("ss", "us", "is", "cls")) and len(word) > 1
     return re.sub("ies$", "y", word).removesuffix("s") if plural else word
 
 
@@ -272,6 +272,9 @@ def call_of_function(
         return first.part(("content", _READERS[ast.unparse(node.func)]))
     elif ast.unparse(node.func) == "sqlite3.connect":
         return first.vote("str", 3).part(("content", "database"))
+    elif name in ("TextIOWrapper", "StringIO", "BytesIO"):
+        first.vote({"StringIO": "str", "BytesIO": "bytes"}.get(name, "open file"), 4)
+        return first.flag(name).part(("content", "file"))
     elif name in ("closing", "cast"):
         return last
     elif name == "isinstance" and args[1:]:

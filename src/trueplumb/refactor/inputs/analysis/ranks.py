@@ -11,6 +11,7 @@ _TESTED = {own: own for own in ("int", "float", "str", "list", "dict", "bool", "
 _TESTED |= {own: own for own in ("tuple", "date", "datetime", "timedelta", "Decimal", "UUID")}
 _TESTED["callable"] = "callable"
 _TESTED |= {"Path": "path", "Series": "Series", "DataFrame": "DataFrame", "ndarray": "array"}
+_PLAIN_EVIDENCE = 3
 _COUNTED = {"cent", "day", "year", "month", "week", "hour", "minute", "second", "byte", "seat"}
 
 
@@ -51,6 +52,9 @@ def ranked(use: Use) -> list[str]:
     score["set"] += votes["bits"] / 3
     score["callable"] *= not votes["may be callable"]
     score.update(scores(use))
+    # Where the code plainly shows a type, a number or a text is no other guess.
+    if max(score.values()) >= _PLAIN_EVIDENCE:
+        score.update({kind: -score[kind] for kind in ("number", "str") if 0 < score[kind] < 0.5})
     forms = sorted((kind for kind in score if score[kind] > 0), key=lambda kind: -score[kind])
     return [("iterable" if kind == "list" and votes["iterable"] else kind) for kind in forms[:4]]
 
@@ -58,6 +62,15 @@ def ranked(use: Use) -> list[str]:
 def tested_for(use: Use) -> list[str]:
     """Return the types that the code tests a value for."""
     return [form for name, form in _TESTED.items() if use.votes[f"may be {name}"]]
+
+
+def untested(use: Use) -> list[str]:
+    """A value that is only tested for being a collection may well be a single number or text."""
+    tested = {*tested_for(use)}
+    if tested.isdisjoint(("list", "dict", "tuple", "set")) or tested & {"str", "int", "float"}:
+        return []
+    hint = next(filter(None, map(suggested, use.names[:1])), None)
+    return ["str" if hint == "str" else "number"] if ranked(use)[0] in ("list", "dict") else []
 
 
 def may_be_fractional(use: Use) -> bool:

@@ -7,7 +7,7 @@ from contextlib import suppress
 from itertools import takewhile
 from typing import TYPE_CHECKING
 
-from trueplumb.refactor.inputs.analysis.calls import is_collaborator, is_foreign
+from trueplumb.refactor.inputs.analysis.calls import is_collaborator, is_foreign, is_tried_again
 from trueplumb.refactor.inputs.analysis.evidence import words_of
 from trueplumb.refactor.inputs.analysis.scopes import is_named
 from trueplumb.refactor.inputs.compounds import Either, Fixed, Many, OneOf, Slot, Slots
@@ -145,8 +145,9 @@ def _method(guesser: "Guesser", name: str, calls: Sequence[Call], stated: Shape)
     each = [Slot(text, f"{text!r}: ", replies(own.called(text))) for text, own in keyed.items()]
     slots = [Slot("", "", Many(replies(usual.called(name)), "bare", lengths=(1, 1, 1, 2, 2, 3)))]
     slots += [Slot("", "when=", Slots("{", each, "}"))] if each else []
-    # Code that sleeps between calls waits for another reply.
-    is_polled = any("sleep" in call.scope.words for call in calls)
+    is_polled = any(
+        "sleep" in call.scope.words or is_tried_again(call.node, call.scope) for call in calls
+    )
     is_bare = name == "__call__" and not any(call.node.args for call in calls)
     head = "does(" if is_command or is_polled or is_bare else "returns("
     method = Slots(head, [] if is_command and not faults else slots, ")")

@@ -123,6 +123,7 @@ def _open_file(guesser: "Guesser", shape: Shape, use: Use) -> Kind:
     is_binary = (
         shape.get("binary")
         or shape["is"] == "binary file"
+        or "TextIOWrapper" in use.flags
         or any(
             (call.name == "write" and any(arg.root.votes["bytes"] for arg in call.args))
             or any(own.name in ("decode", "hex") for own in call.reply.root.calls)

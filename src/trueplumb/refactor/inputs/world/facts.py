@@ -39,7 +39,8 @@ class World:
     and has `written` some files. `neighbours` counts what each method shares with the target.
 
     What needs a server is faked: the `overrides` of a route's dependencies, by their parameters,
-    and the global `clients`, with their modules.
+    and the global `clients`, with their modules. The `files` and `databases` that it names are
+    made up.
     """
 
     code: Sequence[Sequence[ast.stmt]] = ()
@@ -49,16 +50,28 @@ class World:
     site: Site | None = None
     neighbours: dict[str, int] = field(default_factory=dict)
     overrides: dict[str, str] = field(default_factory=dict)
-
     clients: dict[str, str] = field(default_factory=dict)
     variables: set[str] = field(default_factory=set)
     written: set[str] = field(default_factory=set)
+    files: list[str] = field(default_factory=list)
+    databases: list[str] = field(default_factory=list)
+
+    @property
+    def given(self) -> int:
+        """How many things the probes give it."""
+        return sum(map(len, (self.asks, self.clients, self.overrides, self.files, self.databases)))
 
     def meets(self, attempt: str) -> bool:
         """Say whether some probes give the code what another asked for in vain."""
         if attempt == SENDING:
             return "http" in self.asks
-        return attempt.startswith("use the") and attempt.partition("'")[2][:-1] in self.written
+        name = attempt.partition("'")[2][:-1]
+        return attempt.startswith("use the") and name in (*self.written, *self.files)
+
+    @cached_property
+    def original(self) -> "World":
+        """That of the original alone."""
+        return World(self.code[:1])
 
     @cached_property
     def own(self) -> "World":

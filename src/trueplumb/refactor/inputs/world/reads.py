@@ -19,7 +19,7 @@ from trueplumb.refactor.source.syntax import Function
 _OF_REQUESTS = {"args": "query", "query_params": "query", "values": "query", "form": "form"}
 _OF_REQUESTS |= {"json": "json", "get_json": "json", "headers": "headers", "cookies": "cookies"}
 _OF_REQUESTS |= {"files": "files", "session": "session"}
-_SOURCES = (*dict.fromkeys(_OF_REQUESTS.values()), "reply", "reply_headers")
+_SOURCES = (*dict.fromkeys(_OF_REQUESTS.values()), "reply", "reply_headers", "file", "database")
 _REQUEST = re.compile(r"(.*\.)?_?(request|req|websocket|conn)")
 _PARSING = re.compile(r"\w*json\.loads?\(.*(\bres|\br\b|urlopen|std(in|out)|output|body|\.text)")
 _LINKS = {"url", "href", "link", "next", "uri"}
@@ -143,6 +143,12 @@ class _Rewriter(ast.NodeTransformer):
                 getter.attr = "get"
             case ast.Call(ast.Attribute(_, "getheader"), args):
                 return ast.Call(ast.Attribute(_read("reply_headers"), "get", ast.Load()), args, [])
+            case ast.Call(ast.Name("open"), [_, *_] as args):
+                args[0] = _read("file")
+            case ast.Call(ast.Attribute(attr="read_text" | "open") as method):
+                method.value = _read("file")
+            case ast.Call(ast.Attribute(ast.Name("sqlite3"), "connect")):
+                return _read("database")
             case ast.Assign([ast.Name(name)], ast.Call(maker)) if _is_form_field(maker):
                 return ast.Expr(ast.Subscript(_read("form"), ast.Constant(name), ast.Load()))
         return _read(source) if (source := self._source(node)) else self.generic_visit(node)

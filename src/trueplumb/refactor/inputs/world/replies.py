@@ -1,4 +1,4 @@
-"""What a server, a command or the standard input gives to the code."""
+"""What a server, a command, a file or the standard input gives to the code."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -6,8 +6,9 @@ from functools import partial
 from http import HTTPStatus
 
 from trueplumb.refactor.inputs import texts
-from trueplumb.refactor.inputs.compounds import Either, Fixed, OneOf, Slot, Slots
+from trueplumb.refactor.inputs.compounds import ABSENT, Either, Fixed, OneOf, Slot, Slots
 from trueplumb.refactor.inputs.guesser import Guesser, UnbuildableError
+from trueplumb.refactor.inputs.libraries import standard
 from trueplumb.refactor.inputs.values import Draw, Kind
 from trueplumb.refactor.inputs.world.chains import Mapped, Some
 from trueplumb.refactor.inputs.world.facts import World
@@ -18,6 +19,8 @@ _ERRORS = (404, 500, 400, 401, 403, 429, 502, 503)
 _REAL = {own.name: own.value for own in HTTPStatus if own >= 200}
 # Code with none of these is not written for a body that it cannot parse.
 _OF_BAD_BODIES = {"ValueError", "JSONDecodeError", "Exception", "ContentTypeError"}
+_OF_STATUSES = {"status", "status_code", "raise_for_status", "ok", "is_success", "is_error"}
+_OF_STATUSES |= {"urlopen", "KeyError", "Exception"}
 _OF_PARSING = {"json", "loads", "load"}
 _PAGES = "'<https://example.com/next>; rel=\"next\"'"
 
@@ -28,6 +31,19 @@ def scene_of(world: World, guesser: Guesser) -> Iterator[Kind]:
         with suppress(UnbuildableError):
             fake = guesser.kind({"is": "object", "guessed": True}, world.reads.of(name))
             yield Fixed(f"see.process.client(load({module!r}), {name!r}, {{}})", [fake])
+    for name in world.files:
+        text = standard.file_text(guesser, world.reads.of("file"))
+        yield Either(
+            [
+                *[Fixed(f"see.process.file({_braced(name)}, {{}})", [text])]
+                * (3 if len(world.files) < 3 else 1),
+                ABSENT,
+                ABSENT,
+            ]
+        )
+    for name in world.databases:
+        tables = guesser.stated({"is": "database file"}, world.reads.of("database"))
+        yield Fixed(f"see.process.database({_braced(name)}, {{}})", [tables])
     if "http" in world.asks:
         yield Fixed("see.http.answer({})", [Some(_reply(world, guesser))])
     if "process" in world.asks:
@@ -40,6 +56,10 @@ def scene_of(world: World, guesser: Guesser) -> Iterator[Kind]:
         if world.reads.of("reply").parts:
             kinds += [Fixed("load('json').dumps({})", [_body(world, guesser)])] * 12
         yield Fixed("see.process.typed({})", [Either(kinds)])
+
+
+def _braced(name: str) -> str:
+    return repr(name).replace("{", "{{").replace("}", "}}")
 
 
 def _reply(world: World, guesser: Guesser) -> Kind:
@@ -58,7 +78,9 @@ def _reply(world: World, guesser: Guesser) -> Kind:
     good = reply([*[200] * 8, 201, *(own for own in named if 200 < own < 204)], body)
     errors = [*_ERRORS, *[own for own in named if own >= 400] * 3]
     said = Slot("json", "'json': ", OneOf(["{'error': 'no', 'message': 'it failed'}"]))
-    kinds = [*[good] * 12, *[reply(errors, said)] * 2, reply(errors, body), _FAULTS, _FAULTS]
+    # An original that never looks at the status is written for its usual body alone.
+    failed = reply(errors, said if world.original.words & _OF_STATUSES else body)
+    kinds = [*[good] * 12, failed, failed, reply(errors, body), _FAULTS, _FAULTS]
     empty = [own for own in named if own in (204, 304)]
     if not is_parsed or world.words & _OF_BAD_BODIES:
         page = Slot("text", "'text': ", OneOf(["'<html>'", "''"]))
