@@ -36,7 +36,7 @@ def test_the_dossier_does_what_it_says(refactor, run):
     bundle = bundle_of()
     assert result["refactor"]["details"]["witness"] == "fee(0)"
     stages = [entry["stage"] for entry in entries(bundle, "stage")[1:]]
-    assert stages == ["survey", "pin", "plant", "candidate", "probe", "dossier"]
+    assert stages == ["survey", "pin", "candidate", "probe", "plant", "dossier"]
     assert json.loads((bundle / "evidence.json").read_bytes())["findings"] == result.findings
     assert "What this does not prove" in (bundle / "pull-request.md").read_text()
     assert pytest_code(bundle / "drifts.py", ".") == 0

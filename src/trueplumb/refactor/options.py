@@ -35,7 +35,7 @@ class RefactorOptions(shared.Placed, shared.Asking, shared.Measuring):
     seconds: Annotated[
         float | None,
         Option(
-            "The time for the search (8 for each function), besides starting up.",
+            "The time for the whole run. Up to 8 for each function, if not given.",
             "S",
             gt=0,
             page_le=600,

@@ -68,3 +68,39 @@ def test_a_rewrite_and_its_neighbours_are_named_as_the_user_knows_them(tmp_path,
     save("b", {"old.py": "import rates\n", "rates.py": "(\n"})
     with pytest.raises(InputError, match=r"^b.rates.py, line 1"):
         planned("old.py", "b/old.py")
+
+
+SECRET = [
+    *(f"{at}/{name}" for at in ("shop", "tests") for name in (".env.local", "env.production")),
+    *(f"shop/{name}" for name in ("prod.env.bak", "credentials.json", "token.json", "id_rsa")),
+    *(f"shop/{name}" for name in ("settings.local.yaml", "client_secret_1.json", "a.tfvars")),
+]
+IGNORED = ["shop/local_settings.py", "shop/instance/app.cfg", "shop/new/mine.py", "tests/mine.json"]
+NEEDED = ["shop/reset_password.html", "shop/tokens.json", "shop/secrets.py", "shop/_version.py"]
+
+
+@pytest.mark.parametrize(
+    "way",
+    [
+        {"git": "HEAD"},
+        {"files": (".", "../b")},
+        {"files": ("shop/fees.py", "../b/shop/fees.py"), "tests": ("tests",)},
+    ],
+)
+def test_no_secret_and_nothing_that_git_ignores_is_copied(tmp_path, monkeypatch, way):
+    files = {"shop/__init__.py": "", "shop/fees.py": "import keys\n" + FEE, "shop/new/x.txt": ""}
+    files |= {"tests/test_it.py": "import keys\ndef test_it(): open('notes.txt')"}
+    files |= dict.fromkeys([*SECRET, *IGNORED, "keys.py"], "'hunter2'") | dict.fromkeys(NEEDED, "")
+    files |= {"shop/a.db": "SQLite format hunter2", "shop/a.txt": "PRIVATE KEY----- hunter2"}
+    files |= {".gitignore": "local_*\ninstance/\nmine.*\nkeys.py\n_version.py\n"}
+    for name in "ba":
+        save(tmp_path / name, files)
+        monkeypatch.chdir(tmp_path / name)
+        git("init")
+        git("add", ".", ":!shop/new")
+        git("commit", "-m", "Start")
+        save(".", {"shop/fees.py": SOUND + f"# {name}", "notes.txt": "hunter2"})
+    own = Experiment(INSTRUMENT.plan(RefactorOptions(**way)))
+    copied = {**own.original.files, **own.rewrite.files, **own.tests}
+    assert [file for file, content in copied.items() if b"hunter2" in content] == []
+    assert {*NEEDED, "tests/test_it.py"} <= copied.keys()

@@ -4,6 +4,7 @@ import shutil
 import socket
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -68,6 +69,32 @@ def test_the_code_is_kept_in(lab, tmp_path):
     assert did("hog") == {"raises": "MemoryError"}
     assert "megabyte" in did("flood")["ends"]
     assert did("count")["returns"] == did("count")["returns"] == "1"
+
+
+def test_a_rewrite_can_read_the_compiled_code_but_not_change_it(lab):
+    compiled = Path(lab.sandbox._compiled)
+    kept = sorted(compiled.iterdir())
+    rewrite = Version(VERSION.program, "candidate", VERSION.modules)
+    lab.add(rewrite.folder, rewrite.program.files)
+    probes = [[f"see(m.write, {str(path)!r})"] for path in (compiled / "new", *kept[:1])]
+    results = Harness(lab, VERSION, "straying").run([rewrite], probes, seen=True)
+    assert all("raises" in own["seen"][0] for own in results)
+    assert sorted(compiled.iterdir()) == kept
+
+
+def test_a_wait_can_be_given_up_and_the_next_job_gets_its_own_answer(lab):
+    harness, checks = Harness(lab, VERSION, "straying"), iter(range(2))
+    lab.checkpoint().heed = lambda: next(checks)
+    with pytest.raises(StopIteration):
+        harness.run([VERSION], [["see(sum, range(10**12))"]], limit=0.5)
+    lab.checkpoint().heed = lambda: None
+    assert harness.run([VERSION], [["see(m.count)"]], seen=True)[0]["seen"] == [{"returns": "1"}]
+
+
+def test_a_probe_that_closes_a_standard_stream_does_so_for_itself_alone(lab):
+    harness = Harness(lab, VERSION, "straying")
+    (result,) = harness.run([VERSION, VERSION], [["see(m.os.close, 1)"]])
+    assert not result["differs"]
 
 
 def test_with_no_isolation_a_models_code_needs_the_flag(run, server, monkeypatch):

@@ -6,6 +6,7 @@ import os
 import subprocess
 import sys
 import threading
+from contextlib import closing
 from dataclasses import fields
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -15,6 +16,9 @@ from uuid import uuid4
 import pytest
 
 from tests.refactor.parts import bundle_of, save
+from trueplumb.refactor.sandbox.lab import Harness, Lab, Version
+from trueplumb.refactor.sandbox.nebius import NebiusSandbox
+from trueplumb.refactor.source.program import Program
 
 HOME, KEY = "/trueplumb", "not-a-real-key"
 
@@ -107,6 +111,19 @@ def test_a_drift_is_found_through_the_sdk_and_no_image_is_left(nebius):
     assert "never been run against the service" in result["survey"]["text"]
     assert not any(KEY.encode() in path.read_bytes() for path in bundle_of().rglob("*.*"))
     assert set(nebius.server.images) == {None}
+
+
+@pytest.mark.usefixtures("nebius")
+def test_a_tests_call_is_made_there_too(monkeypatch):
+    monkeypatch.setenv("NEBIUS_API_KEY", KEY)
+    program = Program({"fee.py": b"def fee(days): return 2 * len(days)"}, ["."])
+    version = Version(program, "original", ["fee"])
+    with closing(Lab(NebiusSandbox(None), {}, lambda: None)) as lab:
+        lab.suites.tests = {"test_it.py": b"from fee import fee\ndef test_it(): fee({1: 2}.keys())"}
+        lab.suites.modules = {"fee.py": "fee"}
+        step = "see.test('test_it.py::test_it', 'fee.py:fee', 1)"
+        (result,) = Harness(lab, version, "fee").run([version], [[step]], seen=True)
+    assert result["seen"][0]["returns"] == "2"
 
 
 def test_a_reply_that_the_service_cut_is_not_read(nebius):

@@ -106,3 +106,22 @@ def test_what_one_function_leaves_goes_to_the_next_and_the_end_is_kept(monkeypat
     now[0] = 110
     with pytest.raises(OutOfTimeError):
         own.check()
+
+
+def test_a_difference_gets_the_rest_of_the_run_and_no_more(monkeypatch):
+    now = [0.0]
+    monkeypatch.setattr(budget, "LEAST", 6)
+    monkeypatch.setattr(budget, "time", type("clock", (), {"monotonic": lambda: now[0]}))
+    own = Budget(30, 0, lambda: None)
+    own.turn(20, 20)
+    assert own.room < 10
+    own.insist()
+    assert 30 < own.room < 35
+
+
+def test_a_run_with_no_seconds_is_bounded(monkeypatch):
+    monkeypatch.setattr(budget, "LEAST", 6)
+    own = Budget(None, 0, lambda: None)
+    assert [round(own.left(functions)) for functions in (1, 3, 12, 40)] == [8, 24, 60, 120]
+    own.turn(1, 1)
+    assert own.room <= 60

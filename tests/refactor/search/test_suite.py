@@ -127,6 +127,40 @@ def test_a_varied_call_is_a_witness_that_can_be_replayed(commit):
     assert pytest_code(drifts, ".", PINNED_FILE="old.py", **path) == 0
 
 
+def test_the_fields_of_a_fixtures_object_are_varied_as_its_constructor_allows(commit):
+    before = """\
+        import zlib
+        class Order:
+            def __init__(self, seal, count):
+                if count < 1:
+                    raise ValueError(count)
+                self.seal, self._count = seal, count
+            count = property(lambda self: self._count)
+        def price(order, seal):
+            if zlib.crc32(seal()) % 99_991 == {key}:
+                return 5 * min(order.count, 70)
+        """.format(key=__import__("zlib").crc32(b"open") % 99_991)
+    tests = """\
+        import pytest
+        from prices import Order, price
+        @pytest.fixture
+        def order(): return Order("a", 3)
+        def test_price(order): assert price(order, lambda: b"open") == 15
+        """
+    after = before.replace("min(order.count, 70)", "min(abs(order.count), 71)")
+    result = commit({"prices.py": before, "test_prices.py": tests}, {"prices.py": after})
+    found = by_function(result.findings)["price"]["details"]
+    assert "as the count of argument 1" in found["witness"]
+    assert not any("with -" in drift["witness"] for drift in found["drifts"])
+
+
+def test_tests_that_are_slow_to_start_are_left_out(commit, monkeypatch):
+    monkeypatch.setattr("trueplumb.refactor.search.suite._GIVEN_UP", 0)
+    files = {"fee.py": "def fee(n: int): return n + 1\n", "test_fee.py": "def test_it(): pass\n"}
+    result = commit(files, {"fee.py": "def fee(n: int): return n\n"}, "--seconds=0.2", "--no-save")
+    assert (result["refactor"]["verdict"], "too long" in notes_of(result)) == ("FAILS", True)
+
+
 def test_a_test_that_the_commit_adds_counts_and_a_failing_one_is_explained(commit):
     added = "from shop import NEW, restock\ndef test_big(shelf):\n    assert restock(shelf, 'é', 7) == 0\n"
     added += "def test_rates():\n    open('/nowhere/rates.csv')\n"

@@ -22,7 +22,7 @@ from .confinement import confine
 from .descriptions import Seen, exception_name
 from .forks import Forks, libraries, limit, warm
 from .hooks import Statements, Trace
-from .importing import bytecode, needs
+from .importing import needs
 from .results import NEXT_STEP, Job, Results, Run, mood_of
 from .versions import NAMES, Version
 from .watch import Watch
@@ -34,6 +34,8 @@ _QUICK_IMPORT = 0.01
 _FEW = 4
 # What a job may hold that bears on the import itself.
 _AT_IMPORT = ("moment", "overlay")
+# No small number that a probe passes for a file is this one.
+_NOWHERE = 237
 
 
 def serve() -> None:
@@ -41,7 +43,6 @@ def serve() -> None:
     jobs, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     setting = json.loads(jobs.readline())
     sys.path += [path for path in setting["path"] if path not in sys.path]
-    bytecode.share_through(setting["compiled"])
     sys.meta_path.append(needs.Metadata)
     Path(setting["scratch"], "work").mkdir(exist_ok=True)
     os.chdir(Path(setting["scratch"], "work"))
@@ -50,9 +51,9 @@ def serve() -> None:
     attempts, see = Attempts(setting["fields"], trace.marks), Watch(setting["fields"])
     see.stdin.reading = lambda: attempts.note("read its standard input")
     see.argv.reading = lambda: attempts.note("read its command line")
-    means = confine(setting["readable"], [setting["scratch"], setting["compiled"]], setting["use"])
-    for stream in (0, 1, 2):
-        os.dup2(os.open(os.devnull, os.O_RDWR), stream)
+    means = confine(setting["readable"], setting["writable"], setting["use"])
+    os.dup2(os.open(os.devnull, os.O_RDWR), _NOWHERE)
+    _silence()
     forks = Forks([jobs.fileno(), replies.fileno()])
 
     def loop(reply: Job, answer: Callable[[Job], Job]) -> None:
@@ -75,6 +76,12 @@ def serve() -> None:
             Version(first | {"root": setting["root"] + first["root"]}).enter()
             warm(setting["libraries"])
         loop({}, runner.answer)
+
+
+def _silence() -> None:
+    """Have the standard streams lead nowhere, even if an earlier probe closed them."""
+    for stream in (0, 1, 2):
+        os.dup2(_NOWHERE, stream)
 
 
 class _Runner:
@@ -257,6 +264,7 @@ class _Runner:
 
     def _one(self, version: Version, side: int, code: list[CodeType], job: dict[str, Any]) -> Run:
         self._forks.at(side)
+        _silence()
         if job.get("fresh"):
             limit(job["limit"] + 1 + 3 * version.seconds)
             self._load(version, job)

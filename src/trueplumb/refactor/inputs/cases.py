@@ -72,10 +72,9 @@ def in_words(step: str, given: str | None = None) -> str:
             if word.arg == "literals":
                 changes.append(f"{value} for its {ast.unparse(key)}")
             else:
-                is_named = isinstance(key.value, str)
-                changes.append(
-                    f"{value} as {key.value if is_named else f'argument {key.value + 1}'}"
-                )
+                owner, _, field = str(key.value).partition(".")
+                where = f"argument {int(owner) + 1}" if owner.isdigit() else owner
+                changes.append(f"{value} as {f'the {field} of ' if field else ''}{where}")
     callee = f"what {function[:-2]} returned" if function.endswith("()") else function
     said = f"call {number} of {callee} in {test}" + (f", with {listed(changes)}" if changes else "")
     if given is None:

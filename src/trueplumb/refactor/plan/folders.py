@@ -6,13 +6,14 @@ import os
 import re
 import subprocess
 import sys
-from collections.abc import Iterable, Iterator, Sequence
-from functools import cache, lru_cache, partial
-from itertools import islice
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache, cached_property, lru_cache, partial
+from itertools import accumulate, islice
 from pathlib import Path, PurePosixPath
 
 from trueplumb.errors import InputError, UsageError
 from trueplumb.phrases import quoted, shortened
+from trueplumb.refactor.plan.secrets import is_built, is_secret
 from trueplumb.refactor.source.program import PASSED_OVER, Program, parsed
 from trueplumb.spelling import named
 
@@ -22,6 +23,7 @@ _IMPORTS = re.compile(
     rb"(?:^|[:;]|\xef\xbb\xbf|\r)[ \t]*(from\s+\S+|import\s(?:.*\\\r?\n)*.*)", re.MULTILINE
 )
 _NEW_AND_MEANT = re.compile(r"\.py$|(^|/)(tests?/|pytest\.|pyproject\.toml$)")
+_joined = "{}/{}".format
 _NOT_THE_PROGRAM = ("__pycache__", "node_modules", "site-packages")
 
 
@@ -60,6 +62,23 @@ class Folder:
             folders[:] = [name for name in entered if not Path(parent, name, "pyvenv.cfg").exists()]
             paths = (Path(parent, name) for name in names)
             yield from (path.relative_to(self.base).as_posix() for path in paths if path.is_file())
+
+    def ignoring(self, wanted: Sequence[str]) -> Callable[[str], bool]:
+        """Return what says whether git ignores a file, but for the places of those `wanted`."""
+        spared = {str(own) for file in wanted for own in (file, *PurePosixPath(file).parents)}
+        ignored = self._ignored - spared - {"."}
+
+        def is_ignored(file: str) -> bool:
+            return bool(ignored) and not ignored.isdisjoint(accumulate(file.split("/"), _joined))
+
+        return is_ignored
+
+    @cached_property
+    def _ignored(self) -> set[str]:
+        with contextlib.suppress(InputError, UsageError):
+            said = _git(self.base, "ls-files", "-zoi", "--exclude-standard", "--directory")
+            return {os.fsdecode(name).rstrip("/") for name in said.split(b"\0") if name}
+        return set()
 
     def read(self, file: str) -> bytes:
         """Return a file's content."""
@@ -198,16 +217,22 @@ def _text(folders: Sequence[Folder], file: str) -> str:
 
 
 def gathered(folder: Folder, layout: Program, seeds: Iterable[str]) -> Program:
-    """Return `seeds` with each neighbour that they import. A package comes whole."""
+    """Return `seeds` with each neighbour that they import. A package comes whole.
+
+    Secrets stay out, and so does what git ignores, unless a build made it.
+    """
     files, waiting, tops, size = dict[str, bytes](), list(seeds), set[str](), 0
     neighbours = {name.partition(".")[0] for start in layout.paths for name in folder.names(start)}
+    is_ignored, given = folder.ignoring(waiting), {*waiting}
     for file in waiting:
         if file in files or not folder.has(file):
             continue
         if _UNDECODED.search(file):
             raise InputError(f"{folder.name(file)!a}: its name is not UTF-8. Rename it.")
         content, code = folder.read(file), layout.is_code(file)
-        if not code and len(content) > _LARGEST_FILE:
+        if not code and (len(content) > _LARGEST_FILE or is_secret(file, content)):
+            continue
+        if file not in given and is_ignored(file) and not is_built(file, content):
             continue
         files[file], size = content, size + len(content)
         if size > _LARGEST_PROGRAM:

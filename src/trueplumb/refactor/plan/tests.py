@@ -11,6 +11,7 @@ from pathlib import PurePosixPath
 
 from trueplumb.errors import InputError
 from trueplumb.refactor.plan.folders import Folder
+from trueplumb.refactor.plan.secrets import is_secret
 from trueplumb.refactor.source.program import PASSED_OVER, Program, is_examined
 from trueplumb.refactor.source.syntax import Function
 from trueplumb.spelling import named
@@ -26,9 +27,6 @@ _MENTIONS = re.compile(
 )
 _FILE = re.compile(rb"""["'/]([\w-]+\.(?!py\b)\w+|VERSION)(?=["'])""")
 _VARIABLE = re.compile(r"(?m)^(?!PY|COV|PIP|LD_|PATH|HOME|TMP)(\w+) *= *([^{\n\0]*)$")
-_SECRET = re.compile(
-    r"(^|/)([^/]*(secret|credential)[^/]*(?<!\.py)|id_[a-z0-9]+|[^/]*\.(p12|pfx))$"
-)
 _PASSWORD = re.compile(rb"(?<=://)[^/\s@\"']+:[^/\s@\"']+@")
 _MOST_FILES, _LARGEST_FILE, _MOST_DATA = 200, 8 << 20, 30 << 20
 
@@ -51,8 +49,9 @@ class Tests:
         self._folder, self._versions, self._is_vetted = folder, versions, vetted is not None
         every = {*(folder.under(".") if vetted is None else vetted)}
         every |= {file for place in places for file in (place, *folder.under(place))}
-        kept = (f for f in every if not (PASSED_OVER.search(f) or _SECRET.search(f.lower())))
-        self._listed = {file for file in kept if file.isprintable() and folder.has(file)}
+        kept = (f for f in every if not (PASSED_OVER.search(f) or is_secret(f)))
+        is_ignored = folder.ignoring(places)
+        self._listed = {f for f in kept if f.isprintable() and folder.has(f) and not is_ignored(f)}
         found = [file for place in places for file in self._at(place)] or self._near(edited)
         words = _words(versions, edited)
         self.files = sorted(found, key=lambda file: -self._nearness(file, *words))[:_MOST_FILES]
@@ -84,8 +83,7 @@ class Tests:
             content, size = self._folder.read(file), size + length
             if PurePosixPath(file).name in _SETTINGS:
                 content = _PASSWORD.sub(b"", content)
-            is_database = content.startswith(b"SQLite format") and not _IN_TESTS.search(file)
-            if file.endswith(".py") or not (is_database or b"PRIVATE KEY-----" in content):
+            if not is_secret(file, content):
                 files[file] = content
                 waiting += _mentioned(file, content, entries)
         return files

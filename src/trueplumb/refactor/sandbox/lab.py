@@ -1,9 +1,9 @@
 """The checkpoints of one run, and the ways to run a probe in them."""
 
+import math
 import re
 import time
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import groupby
@@ -34,9 +34,10 @@ _ENVIRONMENT = {"PYTHONUTF8": "1", "TZ": ZONE, "LOGNAME": "user"}
 # Each thread, and each of its arenas, would count against the limit on memory.
 _ENVIRONMENT |= {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1", "MALLOC_ARENA_MAX": "2"}
 _NO_DATA = re.compile(r"\.py$|(^|/)tests?/")
-_LONGEST_IMPORT = 30
+_LONGEST_IMPORT, _WAIT = 30, 10
 # The seconds after which a job hands back what it has, so that the run can be stopped.
 _JOB = 1
+ORIGINAL = "original"
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,9 +64,9 @@ class Version:
 class Lab:
     """Each numbered setting has a checkpoint, with its own hash seed, random seed and folder.
 
-    Setting 0 is the one that is searched in. `check` is called between jobs, and may raise.
-    `variables` are placeholders for those that the program's import needs, and `data` the files
-    beside it that it may.
+    Setting 0 is the one that is searched in. `check` is called during jobs, and may raise: it does
+    once the seconds of `room` are up, and to `insist` gives more. `variables` are placeholders for
+    those that the program's import needs, and `data` the files beside it that it may.
     """
 
     def __init__(
@@ -77,6 +78,11 @@ class Lab:
         self.sandbox, self.fields, self.check = sandbox, fields, check
         self._folders: dict[str, Mapping[str, bytes]] = {}
         self._warm: dict[int, tuple[Checkpoint, set[Version]]] = {}
+        self._apart: dict[str, Lab] = {}
+        self.room: Callable[[], float] = lambda: math.inf
+        self.insist: Callable[[], None] = lambda: None
+        # The seconds that a new interpreter takes to import the original.
+        self.starting = 0.0
         self._first: Version | None = None
         self._libraries: dict[str, None] = {}
         self.suites, self.variables, self.data = Suites(self), dict[str, str](), dict[str, bytes]()
@@ -91,6 +97,21 @@ class Lab:
         """End the checkpoints of some settings, or else all."""
         for setting in self._warm.keys() & (settings or self._warm):
             self._warm.pop(setting)[0].close()
+        while self._apart and not settings:
+            self._apart.popitem()[1].close()
+
+    def affords(self, settings: Sequence[int]) -> bool:
+        """Say whether the interpreters of some settings would start in a small part of the time."""
+        return len({*settings} - self._warm.keys()) * self.starting < min(self.room() / 5, _WAIT)
+
+    def apart(self, version: Version) -> "Lab":
+        """Return a lab that holds a version and nothing else. A new one is still importing it."""
+        if (lab := self._apart.get(version.folder)) is None:
+            lab = self._apart[version.folder] = Lab(self.sandbox, self.fields, self.check)
+            lab.variables, lab.data, lab.suites = self.variables, self.data, self.suites
+            lab.add(version.folder, version.program.files)
+        lab.checkpoint(0, [version])
+        return lab
 
     def start(
         self, files: Mapping[str, bytes], setting: int, variables: Job, more: Job
@@ -99,14 +120,18 @@ class Lab:
         environment = variables | _ENVIRONMENT | {"PYTHONHASHSEED": str(setting)}
         if setting == WARNING:
             environment["PYTHONWARNDEFAULTENCODING"] = "1"
-        return self.sandbox.start(files, environment, {"fields": self.fields, **more})
+        checkpoint = self.sandbox.start(files, environment, {"fields": self.fields, **more})
+        checkpoint.heed = self.check
+        return checkpoint
 
     def checkpoint(self, setting: int = 0, versions: Sequence[Version] = ()) -> Checkpoint:
-        """Return a setting's checkpoint, with these versions imported. A new one may be unready."""
+        """Return a setting's checkpoint, which imports these versions while the caller goes on."""
         if setting not in self._warm:
             folders = {at: {**self.data, **own} for at, own in self._folders.items()}
             files = {f"{at}/{name}": own[name] for at, own in folders.items() for name in own}
             more: Job = {"linked": sorted({name.partition("/")[0] for name in self.data})}
+            # What a rewrite does must not reach the original through the compiled code.
+            more["compiles"] = [*folders] == [ORIGINAL]
             if self._first:
                 more |= {"first": self._first.about(""), "libraries": [*self._libraries]}
             self._warm[setting] = (
@@ -116,7 +141,7 @@ class Lab:
         checkpoint, loaded = self._warm[setting]
         for version in (version for version in versions if version not in loaded):
             job = {"do": "load", "name": id(version), "version": version.about(checkpoint.root)}
-            checkpoint.ask(job | {"seed": setting})
+            checkpoint.send(job | {"seed": setting})
             loaded.add(version)
         return checkpoint
 
@@ -190,7 +215,10 @@ class Harness:
     def _in_a_fork(self, versions: Sequence[Version], setting: int, job: Job) -> list[Result]:
         self.lab.check()
         job |= {"do": "run", "versions": [*map(id, versions)], "module": self.module}
+        # A job that is no longer waited for must not hold up the next.
+        job["seconds"] = min(job["seconds"], self.lab.room() + _JOB / 4)
         reply = self.lab.checkpoint(setting, versions).ask(job)
+        self.lab.check()
         results: list[Result] = reply["results"]
         if "ends" in reply and len(results) < len(job["probes"]):
             ended = {"mood": "ended", "side": reply["side"], "seen": [{"ends": reply["ends"]}]}
@@ -225,7 +253,7 @@ class Harness:
         runs = []
         for at, setting in enumerate(settings):
             for ahead in () if all(map(is_case, probes)) else settings[at : at + 4]:
-                self.lab.checkpoint(ahead)
+                self.lab.checkpoint(ahead, [self.original])
             runs.append(self.each(self.original, probes, setting, seconds))
             if setting not in MANY:
                 self.lab.close(setting)
@@ -240,20 +268,9 @@ class Harness:
     def alone(self, versions: Sequence[Version], steps: Steps, limit: float) -> list[Result]:
         """Run a probe on each version, in an interpreter that holds nothing else."""
         more: Job = {"seen": True, "fresh": True, "limit": limit}
-        if is_case(steps):
-            return [self.run([own], [steps], **more)[0] for own in versions]
-        labs = {own: Lab(self.lab.sandbox, self.lab.fields, self.lab.check) for own in versions}
-        with ExitStack() as stack:
-            for version, lab in labs.items():
-                stack.callback(lab.close)
-                lab.variables, lab.data, lab.suites = (
-                    self.lab.variables,
-                    self.lab.data,
-                    self.lab.suites,
-                )
-                lab.add(version.folder, version.program.files)
-                lab.checkpoint()
-            return [replace(self, lab=labs[own]).run([own], [steps], **more)[0] for own in versions]
+        labs = [self.lab if is_case(steps) else self.lab.apart(own) for own in versions]
+        harnesses = zip((replace(self, lab=lab) for lab in labs), versions, strict=True)
+        return [harness.run([own], [steps], **more)[0] for harness, own in harnesses]
 
 
 def length(steps: Steps) -> int:

@@ -9,8 +9,10 @@ import signal
 import subprocess
 import sys
 import tempfile
+import time
 import weakref
 from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -21,12 +23,16 @@ from trueplumb.spelling import named
 GUEST = Path(__file__).parent.with_name("guest")
 # What the guest can confine itself by.
 MEANS = ["landlock", "seccomp"]
-# The guest is imported under a name that no program has.
+# The guest is imported under a name that no program has. Its arguments are its own folder, and that
+# of compiled code.
 BOOT = """\
 import importlib.util as u, sys
 del sys.path[0]
-spec = u.spec_from_file_location("_guest", sys.argv.pop() + "/__init__.py")
+compiled, guest = sys.argv.pop(), sys.argv.pop()
+spec = u.spec_from_file_location("_guest", guest + "/__init__.py")
 sys.modules["_guest"] = u.module_from_spec(spec)
+from _guest.importing.bytecode import share_through
+share_through(compiled)
 from _guest.server import serve
 serve()
 """
@@ -36,19 +42,25 @@ _ABOUT = (
 )
 _SYSTEM = ("/usr", "/lib", "/lib64", "/bin", "/nix/store", "/etc/alternatives", "/etc/ld.so.cache")
 _DEVICES = ("/dev/urandom", "/dev/zero")
-_METADATA, _PATIENCE = ".installed", 600
+_METADATA, _PATIENCE, _GLANCE = ".installed", 600, 0.1
+# A job that fits in the pipe can be left there, while the interpreter is busy.
+_PIPE = 1 << 20
 
 
 class Checkpoint(Protocol):
-    """An interpreter that answers the jobs of `guest.server`. Its program lies under `root`."""
+    """An interpreter that answers the jobs of `guest.server`. Its program lies under `root`.
+
+    `heed` is called while it is waited for, and may raise.
+    """
 
     root: str
+    heed: Callable[[], None]
 
     def ready(self) -> Job:
         """Wait for it to start, and return what it then says."""
 
     def send(self, job: Job) -> Callable[[], Job]:
-        """Start a job, and return what waits for the answer."""
+        """Queue a job, and return what waits for the answer."""
 
     def means(self) -> list[str]:
         """Name what confines it."""
@@ -109,7 +121,10 @@ class LocalSandbox:
     def start(
         self, files: Mapping[str, bytes], environment: Mapping[str, str], setting: Job
     ) -> Checkpoint:
-        """Start a checkpoint in a new folder. It gets ready while the caller goes on."""
+        """Start a checkpoint in a new folder. It gets ready while the caller goes on.
+
+        All read the run's compiled code, but only one that `compiles` may add to it.
+        """
         folder = Path(tempfile.mkdtemp(prefix="trueplumb-")).resolve()
         root, scratch = str(folder / "program"), str(folder / "scratch")
         for place in (root, scratch):
@@ -117,21 +132,11 @@ class LocalSandbox:
         for name, content in {**files, **self._metadata}.items():
             Path(root, name).parent.mkdir(parents=True, exist_ok=True)
             Path(root, name).write_bytes(content)
-        mounts = (
-            "--ro-bind",
-            root,
-            root,
-            "--bind",
-            scratch,
-            scratch,
-            "--chdir",
-            scratch,
-            "--bind",
-            self._compiled,
-            self._compiled,
-        )
+        writable = [scratch, *[self._compiled] * bool(setting.get("compiles"))]
+        mounts = _bound("--ro-bind", [root, self._compiled]) + _bound("--bind", writable)
+        command = [self._executable, "-s", "-B", "-c", BOOT, str(GUEST), self._compiled]
         process = subprocess.Popen(  # noqa: S603
-            [*self._wrapper(*mounts), self._executable, "-s", "-B", "-c", BOOT, str(GUEST)],
+            [*self._wrapper(*mounts, "--chdir", scratch), *command],
             cwd=scratch,
             env={
                 "HOME": f"{scratch}/work",
@@ -145,63 +150,99 @@ class LocalSandbox:
             stderr=subprocess.PIPE,
             start_new_session=True,
         )
-        readable = [*self._readable, *_DEVICES, root]
+        readable = [*self._readable, *_DEVICES, root, self._compiled]
         path = [*self._path, *[f"{root}/{_METADATA}"] * bool(self._metadata)]
         rights = {"path": path, "readable": readable, "scratch": scratch, "use": self._use}
         return _Process(
             process,
             root,
-            setting | rights | {"root": root, "compiled": self._compiled},
+            setting | rights | {"root": root, "writable": writable},
             ["bubblewrap"] if self._bubblewrap else [],
         )
 
     def _wrapper(self, *more: str) -> list[str]:
         if self._bubblewrap is None:
             return []
-        mounts = [word for path in self._readable for word in ("--ro-bind", path, path)]
+        mounts = _bound("--ro-bind", self._readable)
         flags = ["--unshare-all", "--die-with-parent", "--cap-drop", "ALL", "--dev", "/dev"]
         closing = ["--remount-ro", "/dev", "--remount-ro", "/", "--"]
         return [self._bubblewrap, *flags, *mounts, *more, *closing]
 
 
+def _bound(flag: str, paths: list[str]) -> list[str]:
+    return [word for path in paths for word in (flag, path, path)]
+
+
 class _Process(Checkpoint):
+    """Its answers come in the order of its jobs, and the first is to its `setting`."""
+
     def __init__(self, process: Any, root: str, setting: Job, means: list[str]) -> None:
+        import fcntl
+
         self._process, self.root, self._means, self._ready = process, root, means, Job()
-        self._send(setting)
+        self._unsent, self._unread, self._answers = bytearray(), bytearray(), list[bytes]()
+        self._jobs, self.heed = 0, lambda: None
+        os.set_blocking(process.stdin.fileno(), False)
+        with contextlib.suppress(AttributeError, OSError):
+            fcntl.fcntl(process.stdin, fcntl.F_SETPIPE_SZ, _PIPE)
+        self._first = self.send(setting)
 
     def ready(self) -> Job:
         if not self._ready:
-            self._ready = self._reply()
+            self._ready = self._first()
             self._ready["means"][:0] = self._means
         return self._ready
 
     def send(self, job: Job) -> Callable[[], Job]:
-        self.ready()
-        self._send(job)
-        return self._reply
+        self._unsent += json.dumps(job).encode() + b"\n"
+        self._jobs += 1
+        self._write()
+        return partial(self._answer, self._jobs - 1)
 
     def close(self) -> None:
         if self._process.returncode is None:
             with contextlib.suppress(ProcessLookupError, PermissionError):
                 os.killpg(self._process.pid, signal.SIGKILL)
-            with contextlib.suppress(BrokenPipeError), self._process:
+            with self._process:
                 pass
         shutil.rmtree(Path(self.root).parent, ignore_errors=True)
 
-    def _send(self, job: Job) -> None:
-        with contextlib.suppress(BrokenPipeError):
-            self._process.stdin.write(json.dumps(job).encode() + b"\n")
-            self._process.stdin.flush()
-
-    def _reply(self) -> dict[str, Any]:
-        answered = select.select([self._process.stdout], [], [], _PATIENCE)[0]
+    def _write(self) -> None:
         try:
-            return dict(json.loads(self._process.stdout.readline() if answered else b""))
+            del self._unsent[: os.write(self._process.stdin.fileno(), self._unsent)]
+        except BlockingIOError:
+            pass
+        except BrokenPipeError:
+            self._unsent.clear()
+
+    def _answer(self, at: int) -> Job:
+        process, deadline = self._process, time.monotonic() + _PATIENCE
+        while len(self._answers) <= at:
+            self.heed()
+            writing = [process.stdin] if self._unsent else []
+            readable, writable, _ = select.select([process.stdout], writing, [], _GLANCE)
+            if writable:
+                self._write()
+            if readable and not self._read():
+                raise self._ended(b"" if self._answers else process.stderr.read(2_000))
+            if time.monotonic() > deadline:
+                raise self._ended(b"")
+        answer, self._answers[at] = self._answers[at], b""
+        try:
+            return dict(json.loads(answer))
         except ValueError:
-            said = b"" if self._ready or not answered else self._process.stderr.read(2_000)
-            last = said.decode(errors="replace").strip().rpartition("\n")[2]
-            cause = f" ({last})" if last else ""
-            raise TrueplumbError(f"The sandbox's interpreter ended{cause}.") from None
+            raise self._ended(b"") from None
+
+    def _read(self) -> bool:
+        self._unread += (more := os.read(self._process.stdout.fileno(), _PIPE))
+        if b"\n" in more:
+            *whole, self._unread = self._unread.split(b"\n")
+            self._answers += map(bytes, whole)
+        return bool(more)
+
+    def _ended(self, said: bytes) -> TrueplumbError:
+        last = said.decode(errors="replace").strip().rpartition("\n")[2]
+        return TrueplumbError(f"The sandbox's interpreter ended{f' ({last})' if last else ''}.")
 
 
 def _interpreter(python: str | None) -> tuple[list[int], str, list[str], list[str]]:

@@ -70,7 +70,7 @@ class NebiusSandbox:
                     archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
             self._archives[key] = packed.getvalue()
         rights = {"path": [], "readable": ["/"], "scratch": f"{_HOME}/scratch", "use": MEANS}
-        rights["compiled"] = f"{_HOME}/compiled"
+        rights["writable"] = [rights["scratch"]]
         return _Branch(
             self, self._archives[key], environment, [setting | rights | {"root": _Branch.root}]
         )
@@ -97,6 +97,7 @@ class _Branch(Checkpoint):
     jobs: list[Job]
     root: str = f"{_HOME}/program"
     said: Job = field(default_factory=dict)
+    heed: Callable[[], None] = lambda: None
 
     def ready(self) -> Job:
         if not self.said:
@@ -114,9 +115,10 @@ class _Branch(Checkpoint):
         pass
 
     def _run(self, jobs: list[Job]) -> dict[str, Any]:
+        self.heed()
         command = (
             f"python3 -m zipfile -e {_HOME}/files.zip {_HOME} && mkdir -p {_HOME}/scratch && "
-            f"python3 -s -B -c {shlex.quote(BOOT)} {_HOME}/guest"
+            f"python3 -s -B -c {shlex.quote(BOOT)} {_HOME}/guest {_HOME}/compiled"
         )
         with self.owner.calling():
             done = self.owner.image.run(

@@ -15,7 +15,8 @@ from trueplumb.refactor.sandbox.masks import masked
 if TYPE_CHECKING:
     from trueplumb.refactor.sandbox.lab import Lab, Version
 
-# pytest is slow to start, so a version has this many hash seeds. Random seeds vary as ever.
+# pytest is slow to start, so only a call on which the versions differ is run with other hash seeds,
+# and with so many. Random seeds vary as ever.
 SETTINGS = 3
 # What a job holds that may bear on a call, beside its version, setting and seed.
 _BEARING = ("steps", "limit", "omitted", "told", "laid_open", "running", "moment", "variables")
@@ -35,6 +36,7 @@ class Suites:
         self._open: dict[tuple[str, int], tuple[Checkpoint, list[str], set[Version]]] = {}
         self._calls: dict[tuple[Version, str], dict[tuple[int, int], Job]] = {}
         self._passes: dict[str, float] = {}
+        self._disputed: set[str] = set()
         self.variables: dict[str, str] = {}
         self.files, self.listens = list[str](), True
 
@@ -51,14 +53,16 @@ class Suites:
         if key not in self._open:
             about = {"version": version.about(""), "files": self.files, "seconds": seconds}
             files = {**version.program.files, **self.tests}
-            checkpoint = self._lab.start(
-                files,
-                key[1],
-                self.variables,
-                {"suite": about | {"modules": self.modules, "listens": self.listens}},
-            )
+            about |= {"modules": self.modules, "listens": self.listens}
+            more = {"suite": about, "compiles": version.folder == "original"}
+            checkpoint = self._lab.start(files, key[1], self.variables, more)
             self._open[key] = checkpoint, [*self.files], set()
         return self._open[key][0]
+
+    def expect_dispute(self, original: "Version") -> None:
+        """Start the interpreters in which a call that differs is run again."""
+        for setting in range(1, SETTINGS):
+            self.open(original, setting)
 
     def opened(self, version: "Version", setting: int) -> Job:
         """Wait until an interpreter has collected the tests, and return what it says of them."""
@@ -75,7 +79,7 @@ class Suites:
         if "problem" in self.opened(version, setting):
             return lambda: {"results": []}
         if version not in (loaded := self._open[version.folder, setting % SETTINGS][2]):
-            checkpoint.ask({"do": "load", "name": id(version), "overlay": version.overlay})
+            checkpoint.send({"do": "load", "name": id(version), "overlay": version.overlay})
             loaded.add(version)
         return checkpoint.send(job | {"name": id(version)})
 
@@ -112,6 +116,7 @@ class Suites:
     ) -> Job:
         """A call counts only if the test gives both versions the same objects."""
         is_alone = versions[0].folder != original.folder
+        setting = setting if str(job["steps"]) in self._disputed and not is_alone else 0
         sides = [original, *versions] if is_alone else versions
         calls = [wait() for wait in [self._call(own, setting, job) for own in sides]]
         runs = [_run_in(call) for call in calls]
@@ -136,7 +141,9 @@ class Suites:
     def _call(self, version: "Version", setting: int, job: Job) -> Callable[[], Job]:
         """Start a call, unless it was made before, or did the same in the first settings."""
         calls = self._calls.setdefault((version, str([job.get(name) for name in _BEARING])), {})
-        first = [calls.get((own, own), {}) for own in range(SETTINGS)]
+        is_disputed = str(job["steps"]) in self._disputed
+        keys = [(own, own) for own in range(SETTINGS)] if is_disputed else [(0, 0), (0, 1)]
+        first = [calls.get(key, {}) for key in keys]
         if all(own and own["run"] == first[0]["run"] and not own.get("drew") for own in first):
             return lambda: first[0]
         if (key := (setting % SETTINGS, job["seed"])) in calls:
@@ -149,6 +156,8 @@ class Suites:
         ours, theirs = runs
         if ours.seen == theirs.seen or "ended" in (ours.mood, theirs.mood):
             return False
+        self._disputed.add(str(job["steps"]))
+        self.expect_dispute(original)
         again = _run_in(self._call(original, setting + 1, job)())
         steady = masked([ours.seen, again.seen])
         return steady is None or agrees(steady, theirs.seen)

@@ -5,14 +5,16 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-# A function's seconds in a run that names none.
-_EACH = 8
+# In a run that names no seconds, each function gets the first of these while all come to no more
+# than the second, and the third in any case. It is cut short after the last.
+_EACH, _ALL, _FEWEST, _LONGEST = 8, 60, 3, 60
 # Starting up takes a few seconds, so no run is cut short before this many.
 LEAST, _SHORT = 6, 1.4
 # A run is cut short this far past its seconds, which leaves time to write its report.
-_GRACE, _REPORT = 1.12, 0.03
-# A function may overrun its share so many times, and by some seconds, before the next has its turn.
-_OVERRUN, _SLACK = 2.5, 3
+_GRACE, _REPORT = 1.14, 0.03
+# A function may overrun its share so many times, or take this share of the run, before the next
+# has its turn. Work that is cut short is lost, and the first pays for what the others use too.
+_OVERRUN, _OF_THE_RUN = 2.5, 0.3
 
 
 class OutOfTimeError(Exception):
@@ -27,12 +29,12 @@ class Budget:
         self._end = self.started + (1 - _REPORT) * (seconds or math.inf)
         self._last = self.started + max(_GRACE * (seconds or math.inf), LEAST)
         self._limit = self._due = math.inf
-        self._least = 0.0
+        self._least, self._ready = 0.0, self.started
 
     def begin(self) -> None:
         """Note that starting up is over. A run too short for that gets its seconds from here."""
         after = min(time.monotonic() + (self._seconds or 0), self.started + LEAST / _SHORT)
-        self._end = max(self._end, after)
+        self._end, self._ready = max(self._end, after), time.monotonic()
 
     def check(self) -> None:
         """Raise if the work must stop."""
@@ -47,20 +49,28 @@ class Budget:
 
     def left(self, functions: int) -> float:
         """Return the seconds that are left to a run of so many functions."""
-        end = self._end if self._seconds else self.started + _EACH * functions
+        end = self._end if self._seconds else self._ready + _each(functions) * functions
         return end - time.monotonic()
+
+    def until(self, share: float) -> float:
+        """Return the seconds until so much of the run has passed, as long as it may last."""
+        return self.started + share * (self._last - self.started) - time.monotonic()
 
     def turn(self, waiting: int, functions: int) -> float:
         """Begin the turn of the first of those that are `waiting`, and return its share."""
-        share: float = _EACH
-        self._least, self._due = share, math.inf
+        share = self._least = _each(functions)
+        own, self._due = max(_LONGEST, LEAST / 2), math.inf
         if self._seconds:
             self._least = min(self._seconds, LEAST / 3) / max(functions, 1)
             share = max(self.left(functions) / waiting, self._least)
             self._due = time.monotonic() + share
-            own = time.monotonic() + _OVERRUN * share + max(_SLACK, LEAST / 2)
-            self._limit = min(own, self._last)
+            own = max(_OVERRUN * share + LEAST / 2, _OF_THE_RUN * self._seconds)
+        self._limit = min(time.monotonic() + own, self._last)
         return share
+
+    def insist(self) -> None:
+        """Let the turn go on to the run's end, since a difference is to be confirmed."""
+        self._limit = max(self._limit, min(self._last, time.monotonic() + _LONGEST))
 
     def unspent(self, share: float) -> float:
         """Return what is left of a turn's share, or else a little."""
@@ -73,15 +83,21 @@ class Budget:
         yield
         waited = time.monotonic() - started
         self.started, self._end = self.started + waited, self._end + waited
-        self._last += waited
+        self._last, self._ready = self._last + waited, self._ready + waited
 
     @contextmanager
-    def lifted(self) -> Iterator[None]:
-        """Let a little work finish, however late it is."""
-        limit, self._limit = self._limit, math.inf
-        yield
-        self._limit = limit
+    def lifted(self, seconds: float = math.inf) -> Iterator[None]:
+        """Let some work finish, however late it is, or give it so many `seconds`."""
+        limit, self._limit = self._limit, time.monotonic() + seconds
+        try:
+            yield
+        finally:
+            self._limit = limit
 
     def rest(self) -> None:
         """End a turn."""
         self._limit = math.inf
+
+
+def _each(functions: int) -> float:
+    return max(min(_EACH, _ALL / max(functions, 1)), _FEWEST)

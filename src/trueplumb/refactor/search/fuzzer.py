@@ -109,13 +109,15 @@ class Fuzzer:
                 return
 
     def _at_every_moment(self, value: Value, result: Result) -> Iterator[Batch]:
-        """Try a probe at each moment if it reads the date by a new place, or is among the first."""
+        """Try a probe at each moment if it reaches more of the change, or while that is cheap."""
         reached, waits = set(result.get("reached", ())), WAITS
         if is_case(value.steps):
             if reached & self.aimed <= self._dated or self._at_moments > _SAMPLING:
                 return
             waits = WAITS[::_OF_CASES]
-        if reached <= self._dated and (self._samples >= _SAMPLES or self._at_moments > _SAMPLING):
+        is_new = not self._dated or not reached & self.aimed <= self._dated
+        is_sampled = reached <= self._dated and self._samples >= _SAMPLES
+        if not is_new and (is_sampled or self._at_moments > min(_SAMPLING, 3 * self._spent[False])):
             return
         self._samples += reached <= self._dated
         self._dated |= reached
@@ -239,6 +241,7 @@ class Fuzzer:
     def _learn(self, value: Value, result: Result) -> None:
         if result.get("differs") and len(self.differing) < _FEWEST:
             self.differing.append(value)
+            self.subject.harness.lab.insist()
         self.at_import.update(result.get("at_import", ()))
         attempts, of_tests = (
             result.get("blocked", []) if is_fit(result) else [],

@@ -12,7 +12,7 @@ from trueplumb.evidence.plan import Plan
 from trueplumb.phrases import listed
 from trueplumb.refactor.plan.experiment import METHOD, Experiment
 from trueplumb.refactor.records import Surveyed, SurveyRecord
-from trueplumb.refactor.sandbox.lab import FEW, Lab, Result, Version
+from trueplumb.refactor.sandbox.lab import FEW, ORIGINAL, Lab, Result, Version
 from trueplumb.refactor.sandbox.local import LocalSandbox, is_isolated
 from trueplumb.refactor.sandbox.nebius import NebiusSandbox
 from trueplumb.refactor.search.budget import Budget
@@ -170,11 +170,12 @@ class Setup:
         self.lab, self.budget, self._read = lab, budget or Budget(None, 0, lab.check), read
         self.targets = [*self.change.targets] if self.change else self.survey.offered()
         self._sides, settings = dict[str, Side](), self.experiment.settings
-        lab.add("original", self.survey.original.files)
-        if self.change:
-            lab.add("candidate", self.change.program.files)
+        lab.add(ORIGINAL, self.survey.original.files)
+        lab.room, lab.insist = lambda: self.budget.room, self.budget.insist
         lab.suites.tests = self.experiment.tests
         lab.supply(self.survey.original, read.imports)
+        if self.change and read.imports:
+            lab.add("candidate", self.change.program.files)
         if (
             settings.models
             and settings.sandbox != "none"
@@ -188,11 +189,11 @@ class Setup:
         self._suite = Suite(lab, self.experiment, self.targets if budget else [])
         if not read.imports:
             started = time.monotonic()
-            read.imports = self._imports(self.survey.original, "original")
+            read.imports = self._imports(self.survey.original, ORIGINAL)
             read.starting = time.monotonic() - started
-        self.starting = read.starting
+        self.starting = lab.starting = read.starting
         every = self.targets if self.change else self.survey.every
-        self.original = Side("original", self.survey, every, read.imports)
+        self.original = Side(ORIGINAL, self.survey, every, read.imports)
         if self.targets and not self.original.plain.modules:
             failure = str(self.original.failure(self.targets[0].module))
             # The tests may set up what it needs, as they do for Django.
@@ -201,7 +202,8 @@ class Setup:
                     return
                 failure = " ".join([f"{failure}.", *self.suite.notes]).rstrip(".")
             mend = (
-                f"Name the interpreter that has its libraries with {named('python')}."
+                f"Name the interpreter that has its libraries with {named('python')}. A module "
+                "that git ignores is left out, unless you `git add -Nf` it."
                 if failure.startswith("raises ModuleNotFound")
                 else "In the sandbox it has no network, no keys, and no files but its own package. "
                 'Move what it does at import under `if __name__ == "__main__":`.'
@@ -250,10 +252,10 @@ class Setup:
     @cached_property
     def suite(self) -> Suite:
         """What the project's tests show, once they have run on both versions."""
-        change = self.change if self._suite.versions else None
-        self._suite.sweep(self.original, self.side(change, "candidate") if change else None)
+        theirs = self.side(self.change, "candidate") if self.change and self.targets else None
+        self._suite.sweep(self.original, theirs, self.budget)
         for setting in FEW if self.targets else ():
-            self.lab.checkpoint(setting)
+            self.lab.checkpoint(setting, [self.original.plain])
         return self._suite
 
     @cached_property

@@ -13,13 +13,14 @@ from trueplumb.evidence.ledger import Ledger
 from trueplumb.evidence.plan import Plan
 from trueplumb.models.lineup import Lineup
 from trueplumb.phrases import counted, listed
+from trueplumb.refactor.inputs.cases import is_case
 from trueplumb.refactor.plan.experiment import METHOD, settings_of
 from trueplumb.refactor.plan.proposals import proposed
-from trueplumb.refactor.records import STAGE, CandidateRecord, DossierRecord, Records
+from trueplumb.refactor.records import STAGE, CandidateRecord, DossierRecord, Doubt, Records
 from trueplumb.refactor.search.budget import Budget, OutOfTimeError
 from trueplumb.refactor.search.fuzzer import Fuzzer
 from trueplumb.refactor.search.pins import Planter, pin
-from trueplumb.refactor.search.setup import Reading, Setup, set_up
+from trueplumb.refactor.search.setup import Reading, Setup, Side, set_up
 from trueplumb.refactor.search.subject import Subject
 from trueplumb.refactor.search.trial import Trial
 from trueplumb.refactor.source.change import Change
@@ -30,9 +31,11 @@ from trueplumb.runs.instrument import OwnWork
 
 # The shares of a function's time for pinning, planting and probing. What it leaves goes to those
 # that need more.
-_PINNING, _PLANTING, _PROBING = 0.08, 0.16, 0.4
+_PINNING, _PLANTING, _PROBING = 0.08, 0.14, 0.25
 # A further search that is shorter than this is not worth starting.
 _SHORTEST = 0.4
+# Work that no verdict needs is begun only in this share of the run.
+_SPARE = 0.7
 _SANDBOXES = {
     "auto": "in this machine's sandbox, if it has one",
     "none": "with no sandbox and your own rights",
@@ -132,6 +135,7 @@ class _Stages:
         if earlier and not earlier.problem and isinstance(records.every[-1], DossierRecord):
             return
         trial, count = Trial(self._setup, records, record, change, folder), len(change.due)
+        theirs = self._setup.side(change, folder)
         waiting = [own for own in change.due if (name, own.label) not in records.probed]
         if waiting:
             about = math.ceil(max(self._budget.left(count) / (1 + later), 1))
@@ -139,26 +143,33 @@ class _Stages:
         while waiting := [t for t in waiting if t in change.due] or self._called_for(trial):
             with self._turn(len(waiting) + later * count, count) as share:
                 trial.begun.add(target := waiting.pop(0))
-                if self._setup.suite.seeds[target].differs and self._drifts(trial, target, share):
-                    continue
-                self._pin(target, share)
-                trial.enter()
-                seconds = self._budget.unspent(share)
-                records.add(trial.probe(self._fuzzer(target), _PROBING * seconds))
+                self._examine(trial, theirs, target, share)
         trial.enter()
         self._acquit(trial, folder)
-        self._search_on(trial, later)
+        self._search_on(trial, theirs, later)
 
-    def _drifts(self, trial: Trial, target: Target, share: float) -> bool:
-        """Probe before any bug is planted, since a witness needs none. Record only a drift."""
+    def _examine(self, trial: Trial, theirs: Side, target: Target, share: float) -> None:
+        """A witness needs no planted bug, so a function that seems to differ is probed first."""
         self._pin(target, share, plants=False)
+        fuzzer, budget = self._fuzzer(target), self._budget
         trial.enter()
-        record = trial.probe(self._fuzzer(target), _PINNING * self._budget.unspent(share))
-        if record.drifts:
-            self._records.add(record)
-        else:
+        if target.label not in self._records.planted and self._differs(fuzzer.subject, theirs):
+            budget.insist()
+            if (record := trial.probe(fuzzer, _PROBING * budget.unspent(share))).drifts:
+                self._records.add(record)
+                return
             trial.searched.pop(target, None)
-        return bool(record.drifts)
+        self._pin(target, share)
+        self._records.add(trial.probe(fuzzer, _PROBING * budget.unspent(share)))
+
+    def _differs(self, subject: Subject, theirs: Side) -> bool:
+        """Say whether the tests' calls, or a quick run of the pins, show a difference."""
+        pins = [own for own in self._records.pins(subject.target.label) if not is_case(own.steps)]
+        if subject.seeds.differs or not pins or theirs.failure(subject.target.module):
+            return subject.seeds.differs
+        steps, expected = [own.steps for own in pins], [own.seen for own in pins]
+        last = subject.harness.run([theirs.plain], steps, expected=expected, seconds=_SHORTEST)[-1]
+        return bool(last.get("differs", True))
 
     def _called_for(self, trial: Trial) -> list[Target]:
         """Return the callers of the private functions that did not hold by themselves.
@@ -189,24 +200,37 @@ class _Stages:
                         self._records.add(record)
                         trial.alone[target] = alone
 
-    def _search_on(self, trial: Trial, later: int) -> None:
-        """Spend what is left where lines are unreached, or else on all that have not drifted."""
-        count = len(trial.change.due)
+    def _search_on(self, trial: Trial, theirs: Side, later: int) -> None:
+        """Finish what was cut short. Then search where lines are unreached, and then everywhere."""
+        count, budget = len(trial.change.due), self._budget
+        standing = self._standing(trial)
+        for target in [own for own in trial.change.due if own.label not in standing.probed]:
+            with self._turn(count, count) as share:
+                self._examine(trial, theirs, target, share)
+        for target in [own for own in trial.searched if self._is_cut(trial, own)]:
+            with self._turn(1, count):
+                self._records.add(trial.probe(self._fuzzer(target), _SHORTEST / 2))
         for share in (0.6, 1):
             standing = self._standing(trial)
-            open_ = [own for own in trial.searched if own.label not in standing.failing]
-            needy = [own for own in open_ if standing.is_short(own.label)]
-            unbegun = [own for own in trial.change.due if own.label not in standing.probed]
-            chosen = [*unbegun, *needy] if share < 1 else open_
+            # The pins of one that fails are worth strengthening too, since they are kept as tests.
+            for target in (own for own in trial.searched if own.label in standing.failing):
+                if share == 1 and budget.until(_SPARE) > 0:
+                    with self._turn(2 * count, count) as seconds:
+                        self._pin(target, seconds)
+            chosen = [own for own in trial.searched if own.label not in standing.failing]
+            chosen = [own for own in chosen if share == 1 or standing.is_short(own.label)]
             for at, target in enumerate(chosen):
-                left = share * self._budget.left(count) / (1 + later)
+                left = share * budget.left(count) / (1 + later)
                 if left < _SHORTEST:
                     return
                 with self._turn(1, count):
                     seconds = max(0.9 * left / (len(chosen) - at), _SHORTEST)
-                    self._pin(target, seconds)
-                    seconds /= 2 if target in unbegun else 1
                     self._records.add(trial.probe(self._fuzzer(target), seconds))
+
+    def _is_cut(self, trial: Trial, target: Target) -> bool:
+        record = self._records.probed.get((trial.record.candidate, target.label))
+        doubts = record.doubts if record and not record.drifts else ()
+        return any(isinstance(own, Doubt) and own.cause == "out_of_time" for own in doubts)
 
     def _pin(self, target: Target, seconds: float, *, plants: bool = True) -> None:
         records = self._records

@@ -16,7 +16,7 @@ from trueplumb.refactor.inputs.values import Kind, Value
 from trueplumb.refactor.plan.experiment import Experiment
 from trueplumb.refactor.plan.tests import variables_in
 from trueplumb.refactor.sandbox.lab import Lab, Steps, Version
-from trueplumb.refactor.sandbox.suites import SETTINGS
+from trueplumb.refactor.search.budget import Budget, OutOfTimeError
 from trueplumb.refactor.source.program import Program
 from trueplumb.refactor.source.survey import Target
 from trueplumb.refactor.source.syntax import Definition, Function, definitions
@@ -29,6 +29,8 @@ if TYPE_CHECKING:
 _SHARE, _USUAL, _LEAST = 0.25, 30, 3
 # The share of the tests' time in which files are collected.
 _COLLECTING = 0.3
+# The shares of the run by which the tests should have ended, and after which they are given up.
+_ENDED, _GIVEN_UP = 0.4, 0.7
 # How many calls are pinned, beyond those that reach a changed place first, and how many are kept.
 _PINNED, _KEPT, _WRITTEN, _MOST_FILES = 5, 80, 30, 8
 # The seconds that the tests of those pins may take.
@@ -120,12 +122,22 @@ class Suite:
             raise InputError(f"{file}: in the sandbox, it {how}. Mend it.")
         return offered(program, file, offers)
 
-    def sweep(self, original: "Side", rewrite: "Side | None") -> None:
+    def sweep(self, original: "Side", rewrite: "Side | None", budget: Budget) -> None:
         """Run the tests on the user's rewrite too, if there is one."""
         if names := sorted(self._lab.variables):
             self.notes.append(
                 f"The import needs {listed(names)}, so the sandbox has placeholders there."
             )
+        try:
+            with budget.lifted(budget.until(_GIVEN_UP)):
+                self._sweep(original, rewrite, budget)
+        except OutOfTimeError:
+            self._lab.suites.close()
+            self.notes.append(
+                f"The tests took too long, and were left out. Allow more {named('seconds')}."
+            )
+
+    def _sweep(self, original: "Side", rewrite: "Side | None", budget: Budget) -> None:
         if not self.versions:
             return
         suites, marked = self._lab.suites, [side.marked for side in (original, rewrite) if side]
@@ -154,7 +166,8 @@ class Suite:
             )
             return
         watched = {target: [*_watched(target, programs)] for target in aims}
-        job: Job = {"do": "sweep", "seconds": (1 - _COLLECTING) * self._seconds}
+        seconds = min((1 - _COLLECTING) * self._seconds, max(budget.until(_ENDED), _LEAST / 2))
+        job: Job = {"do": "sweep", "seconds": seconds}
         job["watched"] = [name for names in watched.values() for name in names]
         job["others"] = [name for target in aims for name in _beside(target, programs)]
         waits = [
@@ -173,8 +186,8 @@ class Suite:
             self._write(target, [ours for ours, _ in pairs])
         self.notes += _said(opened, pairs)
         suites.files = files
-        for setting in range(1, SETTINGS) if files else ():
-            suites.open(marked[0], setting)
+        if any(seeds.differs for seeds in self.seeds.values()):
+            suites.expect_dispute(marked[0])
 
     def _of_target(
         self,

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from ..descriptions import Seen
 from ..watch import Watch
 from .functions import Functions, Hook, intercept
+from .records import remade
 from .session import Session
 
 _VARIED, _MOST_LITERALS = (str, int, float), 12
@@ -55,7 +56,8 @@ class Call(NamedTuple):
 class Replay(NamedTuple):
     """The call of `name` with this `number` in a `test`, as the step `see.test` gives it.
 
-    `arguments` replace the call's, by position or name, and `literals` those in the test's code.
+    `arguments` replace the call's, by position or name, or their fields. `literals` replace those
+    in the test's code.
     """
 
     test: str
@@ -71,9 +73,8 @@ class Replay(NamedTuple):
         def counted(real: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
             nonlocal count, depth
             if not depth and (count := count + 1) == self.number:
-                placed = tuple(self.arguments.get(at, value) for at, value in enumerate(args))
-                named = {n: value for n, value in self.arguments.items() if isinstance(n, str)}
-                take(Call(real, placed, kwargs | named))
+                placed = tuple(self._placed(at, value) for at, value in enumerate(args))
+                take(Call(real, placed, {n: self._placed(n, own) for n, own in kwargs.items()}))
             depth += 1
             try:
                 return real(*args, **kwargs)
@@ -88,6 +89,11 @@ class Replay(NamedTuple):
             if self.literals:
                 _substitute(item, {(type(old), old): new for old, new in self.literals.items()})
             session.run(self.test)
+
+    def _placed(self, key: int | str, value: Any) -> Any:
+        parts = ((*str(name).partition("."), own) for name, own in self.arguments.items())
+        fields = {field: own for owner, _, field, own in parts if field and owner == str(key)}
+        return remade(self.arguments.get(key, value), fields)
 
 
 def literals_of(item: Any) -> list[Any]:

@@ -13,10 +13,12 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..annotations import is_own, source_of
+from .records import fields_of
 
 _MOST_EACH, _MOST_STEPS, _LONGEST = 20, 30, 2_000
 _UNWRITABLE = (TypeError, ValueError, RecursionError, AttributeError)
 _BY_REPR = (int, str, bytes, bool, type(None), range, decimal.Decimal, fractions.Fraction)
+_OF_FIELDS = (int, float, str, bool, decimal.Decimal, datetime.date, list)
 _OF_TIME = (datetime.date, datetime.datetime, datetime.time, datetime.timedelta)
 
 
@@ -35,9 +37,16 @@ class Recorder:
         return probes
 
     def plain(self, name: str, args: Any, kwargs: dict[str, Any]) -> list[tuple[int | str, str]]:
-        """Return the position or name of each argument that can be written, with its text."""
+        """Return the position or name of each argument that can be written, with its text.
+
+        A record's field goes by both, as in `0.width`.
+        """
         module, written = self._modules[name.partition(":")[0]], list[tuple[Any, str]]()
-        for key, value in zip([*range(len(args)), *kwargs], [*args, *kwargs.values()], strict=True):
+        given = {**dict(enumerate(args)), **kwargs}
+        for key, value in [*given.items()]:
+            fields = fields_of(value).items()
+            given |= {f"{key}.{name}": own for name, own in fields if type(own) in _OF_FIELDS}
+        for key, value in given.items():
             with contextlib.suppress(*_UNWRITABLE):
                 text = self.source(value, module)
                 is_plain = len(text) < _LONGEST and not re.search(r"\bm\.|\bload\(", text)
