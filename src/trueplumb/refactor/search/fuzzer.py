@@ -13,6 +13,7 @@ from trueplumb.refactor.inputs.values import Draw, Value, largest_number, steere
 from trueplumb.refactor.sandbox.lab import Result, is_fit
 from trueplumb.refactor.search.setup import Side
 from trueplumb.refactor.search.subject import Subject
+from trueplumb.refactor.unseen.lacks import Lacks
 
 Batch = list[tuple[Value, Result]]
 _LONGEST, _SLOW, _FEWEST = 4_000, 0.02, 40
@@ -61,7 +62,7 @@ class Fuzzer:
         # The probes, as texts, that differ only as a reviewer has accepted.
         self.differing = list[Value]()
         self.excused, self.pinned = set[str](), list[Entry]()
-        self._attempts, self._shown = dict[str, tuple[Result, bool]](), set[int]()
+        self._lacks = Lacks(self.sides, self.aimed, subject.world)
         self._known, self._paths = set[int](), set[int]()
         self._written, self._size = set[str](), _FEWEST
         self._dated, self._tried_at_moments = set[int](), set[str]()
@@ -70,14 +71,7 @@ class Fuzzer:
     @property
     def blocked(self) -> str | None:
         """The first thing that the code asked for, that the sandbox lacks, and that matters."""
-        for attempt, is_firm in self._attempts.values():
-            if self.sides[attempt["side"]].marks.bears_on(attempt, self._unshown(is_firm)):
-                return str(attempt["what"])
-        return None
-
-    def _unshown(self, is_firm: bool) -> frozenset[int]:
-        """Return the changed places, but for those that a test's call ran with all it needs."""
-        return self.aimed if is_firm else self.aimed - self._shown
+        return self._lacks.first
 
     def batches(self, seconds: float) -> Iterator[Batch]:
         """Run batches of probes until the time is up, or no new probe can be drawn.
@@ -243,18 +237,9 @@ class Fuzzer:
             self.differing.append(value)
             self.subject.harness.lab.insist()
         self.at_import.update(result.get("at_import", ()))
-        attempts, of_tests = (
-            result.get("blocked", []) if is_fit(result) else [],
-            is_case(value.steps),
-        )
-        for attempt in [*result.get("blocked_at_import", ()), *attempts] if self._candidate else ():
-            if not self.subject.world.meets(attempt["what"]):
-                is_firm = attempt not in attempts
-                if self.sides[attempt["side"]].marks.bears_on(attempt, self._unshown(is_firm)):
-                    key = str([is_firm, *(attempt[n] for n in ("side", "sites", "after", "apart"))])
-                    self._attempts.setdefault(key, (attempt, is_firm))
-        if of_tests and not attempts and result["mood"] == "ran":
-            self._shown.update(result.get("reached", ()))
+        of_tests = is_case(value.steps)
+        if self._candidate:
+            self._lacks.learn(result, of_tests=of_tests)
         self.unfinished += result.get("side") == 0 or result["mood"] == "spent"
         slow = not of_tests and (result["seconds"] > _SLOW or result["mood"] == "spent")
         if slow and (largest := largest_number(value)) > 100:

@@ -204,7 +204,10 @@ class Suite:
                 ours["outcome"] == theirs["outcome"],
             )
             is_reached = not marks.isdisjoint(aimed)
-            if not is_alike and ours["patches"]:
+            is_passed = ours["outcome"] == theirs["outcome"] == "passed"
+            if ours["patches"] and not (
+                is_passed or (is_alike and not any(c.differs for c in calls))
+            ):
                 # The versions may get round the test's patches in different ways.
                 calls = []  # noqa: PLW2901
             is_alone = is_reached and marks.isdisjoint(others)

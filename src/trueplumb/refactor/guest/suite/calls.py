@@ -174,13 +174,28 @@ def _listen(call: Call, see: Watch) -> set[str]:
     for key, value in (*enumerate(call.args[call.makes :], 1), *call.kwargs.items()):
         if type(value) is FunctionType:
             intercept(value, functools.partial(heard, f"<argument {key}>"))
-    if mock := sys.modules.get("unittest.mock"):
-        counted = mock.CallableMixin._increment_mock_call
 
-        def increment(it: Any, /, *args: Any, **kwargs: Any) -> None:
-            if not (name := it._extract_mock_name()).rpartition(".")[2].startswith("_"):
-                mocked.add(written(name, args, kwargs))
-            counted(it, *args, **kwargs)
+    def note(it: Any, /, *args: Any, **kwargs: Any) -> None:
+        if not (name := it._extract_mock_name()).rpartition(".")[2].startswith("_"):
+            mocked.add(written(name, args, kwargs))
 
-        mock.CallableMixin._increment_mock_call = increment
+    for mock in mock_modules():
+        precede(mock.CallableMixin, "_increment_mock_call", note)
     return mocked
+
+
+def mock_modules() -> list[Any]:
+    """Return those that are in use of the standard library's mocks, and of their backport."""
+    return [sys.modules[name] for name in ("unittest.mock", "mock.mock") if name in sys.modules]
+
+
+def precede(owner: Any, name: str, listener: Callable[..., None]) -> None:
+    """Have a listener hear each call of a method, if there is such a method."""
+    if (method := getattr(owner, name, None)) is None:
+        return
+
+    def heard(*args: Any, **kwargs: Any) -> Any:
+        listener(*args, **kwargs)
+        return method(*args, **kwargs)
+
+    setattr(owner, name, heard)

@@ -14,7 +14,7 @@ from ..descriptions import exception_name
 from ..hooks import Trace
 from ..results import Job
 from ..watch import Watch
-from .calls import Call, literals_of
+from .calls import Call, literals_of, mock_modules, precede
 from .functions import Functions, Hook
 from .recorder import Recorder
 from .session import Session
@@ -54,10 +54,10 @@ class Sweep:
             with contextlib.suppress(OSError, SyntaxError):
                 functions.watch(name, self._hook)
         if patches := sys.modules.get("_pytest.monkeypatch"):
-            self._notice(patches.MonkeyPatch, "setattr")
-        if mock := sys.modules.get("unittest.mock"):
-            self._notice(mock._patch, "__enter__")
-            self._notice(mock.CallableMixin, "_increment_mock_call")
+            precede(patches.MonkeyPatch, "setattr", self._notice)
+        for mock in mock_modules():
+            precede(mock._patch, "__enter__", self._notice)
+            precede(mock.CallableMixin, "_increment_mock_call", self._notice)
 
     def of(self, session: Session, test: str, following: str | None) -> Job:
         """Run a test. Each call has a digest of what it was `given`, and of what it `did`."""
@@ -81,14 +81,8 @@ class Sweep:
             "literals": literals_of(session.items[test]) if self._calls else [],
         }
 
-    def _notice(self, owner: Any, name: str) -> None:
-        method = getattr(owner, name)
-
-        def patch(*args: Any, **kwargs: Any) -> Any:
-            self._patches = True
-            return method(*args, **kwargs)
-
-        setattr(owner, name, patch)
+    def _notice(self, /, *_: Any, **__: Any) -> None:
+        self._patches = True
 
     def _hook(self, name: str) -> Hook:
         def called(real: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
