@@ -42,6 +42,22 @@ def test_it_is_imported_and_compared(run, start):
     assert ("API_KEY, RATE" in str(result["survey"]["details"]["notes"])) == ("KEY" in start)
 
 
+def test_a_placeholder_that_pydantic_refuses_is_corrected(run):
+    start = """\
+import os, typing, uuid, pydantic
+class Settings(pydantic.BaseModel):
+    model_config = {"env_prefix": "shop_"}
+    owner: uuid.UUID
+    db: pydantic.PostgresDsn
+    mode: typing.Literal["dev", "live"]
+    def __init__(self):
+        super().__init__(**{name[5:].lower(): own for name, own in os.environ.items()})
+RATE = len(Settings().mode)"""
+    result = compared(run, {"fees.py": start + FEE}, "fees.py")
+    assert result["refactor"]["verdict"] == "FAILS"
+    assert "SHOP_DB, SHOP_MODE, SHOP_OWNER" in str(result["survey"]["details"]["notes"])
+
+
 def test_an_editable_install_gives_its_metadata_and_never_its_code(run, tmp_path_factory):
     venv.create(home := tmp_path_factory.mktemp("venv"), symlinks=True)
     version = f"python{sys.version_info[0]}.{sys.version_info[1]}"

@@ -213,6 +213,24 @@ def test_hypothesis_draws_alike_and_a_patch_that_is_bypassed_raises_no_alarm(com
     assert result["pins"]["details"]["recorded"] > 1
 
 
+@pytest.mark.parametrize(
+    ("reads", "verdict"), [("clock.now() + 1", "FAILS"), ("7", "INCONCLUSIVE")]
+)
+def test_a_patched_test_that_fails_is_a_witness_only_if_both_use_its_mocks(commit, reads, verdict):
+    before = "import clock\ndef late(seal):\n    return {} if seal.__name__[1] == 'l' and seal() else 0\n"
+    tests = """\
+        from unittest import mock
+        import dues
+        def test_late():
+            with mock.patch("dues.clock") as clock:
+                clock.now.return_value = 2 * 7
+                assert dues.late(lambda: 3 ** 18) == 14
+        """
+    files = {"dues.py": before.format("clock.now()"), "clock.py": "def now(): return 7"}
+    result = commit(files | {"test_dues.py": tests}, {"dues.py": before.format(reads)}, "--no-save")
+    assert result["refactor"]["verdict"] == verdict
+
+
 def test_unittest_needs_no_pytest_and_gets_the_variables_of_tox(commit, tmp_path_factory):
     venv.create(home := tmp_path_factory.mktemp("venv"), symlinks=True)
     tests = """\

@@ -150,7 +150,7 @@ class _Runner:
             inside = [frame for frame in frames if frame.filename.startswith(root)]
             yield {
                 "raises": exception_name(error),
-                "message": str(error).replace(root, "")[:300],
+                "message": " ".join(str(error).replace(root, "").split())[:300],
                 "where": inside and [inside[-1].filename.removeprefix(root), inside[-1].lineno],
                 "lacking": isinstance(error, (ModuleNotFoundError, OSError)),
             }
@@ -165,7 +165,7 @@ class _Runner:
         self, version: Version, name: str, supplies: bool
     ) -> tuple[BaseException | None, Job]:
         """Return how an import fails, or else the `variables` that it needed, if it `supplies`."""
-        first, variables = None, dict[str, str]()
+        first, variables, tried = None, dict[str, str](), set[tuple[str, str]]()
         while True:
             self._attempts.begin(version.root)
             self._load(version, {"module": name, "seed": 0})
@@ -176,11 +176,11 @@ class _Runner:
             more = needs.variables_for(
                 error, [own for own in read if own and own not in os.environ]
             )
-            if not supplies or more.keys() <= variables.keys():
+            if not supplies or more.items() <= tried:
                 for own in variables:
                     os.environ.pop(own, None)
                 return first, {}
-            variables |= more
+            variables, tried = variables | more, tried | {*more.items()}
             os.environ.update(more)
 
     def _load(self, version: Version, job: dict[str, Any]) -> None:

@@ -37,6 +37,7 @@ class Settings(BaseModel):
     renamed: bool = False
     data: list[str] = []
     inputs: str | None = None
+    edited_tests: list[str] = []
     accepted: list[Entry] = []
 
 

@@ -120,12 +120,11 @@ class Planner:
         seeds = [*files, *gathered(then, layout, files).files, *gathered(now, layout, files).files]
         original, candidate = gathered(then, layout, seeds), gathered(now, layout, seeds)
         files = self._surveyed(files, (then, original), (now, candidate), only=only)
-        vetted = then.unignored() if isinstance(then, Revision) else None
         is_old = any(
             Path(p).resolve().is_relative_to(then.base.resolve()) for p in self._options.tests
         )
         home = Folder((then if is_old else now).base.resolve())
-        self._take(home, original, candidate, files, vetted, seeks=not self._options.no_tests)
+        self._take(home, original, candidate, files, then)
         code = b"".join(own for file, own in original.files.items() if original.is_code(file))
 
         def may_bear(file: str) -> bool:
@@ -156,11 +155,12 @@ class Planner:
         ours: Program,
         theirs: Program | None,
         files: list[str],
-        vetted: list[str] | None = None,
-        *,
-        seeks: bool = False,
+        earlier: Folder | None = None,
     ) -> None:
-        """Freeze each version, with the tests that lie in `folder`. It may `seek` those."""
+        """Freeze each version, with the tests that lie in `folder`.
+
+        They need not be named if that is a whole tree, which has an `earlier` state.
+        """
         options, lineup = self._options, self._lineup
         if inputs := options.inputs and folder.inside(Path(options.inputs), named("inputs")):
             ours, *others = folders.with_file(folder, inputs, [ours, *filter(None, [theirs])])
@@ -172,9 +172,11 @@ class Planner:
             self.inputs[experiment.CANDIDATE_FILE] = zipped(theirs.files)
         if options.tests and options.no_tests:
             raise UsageError(f"Give {named('tests')} or {named('no_tests')}, not both.")
-        if (tests := [folder.inside(Path(p), named("tests")) for p in options.tests]) or seeks:
-            found = Tests(folder, tests, [ours, *filter(None, [theirs])], files, vetted)
-            tests = found.files
+        tests, edited = [folder.inside(Path(p), named("tests")) for p in options.tests], []
+        if tests or (earlier and not options.no_tests):
+            vetted = earlier.unignored() if isinstance(earlier, Revision) else None
+            found = Tests(folder, tests, [ours, *filter(None, [theirs])], files, vetted, earlier)
+            tests, edited = found.files, found.edited
             if needed := found.gathered():
                 self.inputs[experiment.TESTS_FILE] = zipped(needed)
         python = options.python if options.sandbox == "nebius" else _interpreter(options.python)
@@ -182,6 +184,7 @@ class Planner:
             dict(options, files=files, functions=options.function, python=python, tests=tests)
             | {"paths": ours.paths, "loose": ours.loose, "candidate": None, "inputs": inputs}
             | {
+                "edited_tests": edited,
                 "accepted": accepted_for(options),
                 "models": [*lineup.routes],
                 "measure": {"seed": options.seed},

@@ -20,6 +20,7 @@ _PROJECTS = ("pyproject.toml", "setup.py", "setup.cfg", "manage.py")
 _SETTINGS = ("pyproject.toml", "setup.cfg", "pytest.ini", "pytest.toml", "tox.ini")
 _NAMED = re.compile(r"(^|/)(test_[^/]*|[^/]*_test|tests)\.py$")
 _IN_TESTS = re.compile(r"(^|/)(tests?|testing)/")
+_TEST = re.compile(rb"def (test\w*).*?(?=\n\s*(?:@|(?:async )?def test|class )|\Z)", re.DOTALL)
 _HAS_TESTS = re.compile(rb"^\s*(async )?def test|^class .*Test", re.MULTILINE)
 # What is imported, and the first part of each text that may be a path or a module.
 _MENTIONS = re.compile(
@@ -36,6 +37,7 @@ class Tests:
 
     `files` are pytest's to collect, the likeliest to reach the edit first. `listed` are the files
     that may be taken. If they are `vetted`, as by git, they may lie outside the tests' folders.
+    `edited` are the tests that the `earlier` folder lacks, or has in other words.
     """
 
     def __init__(
@@ -45,6 +47,7 @@ class Tests:
         versions: Sequence[Program],
         edited: Sequence[str],
         vetted: Sequence[str] | None = None,
+        earlier: Folder | None = None,
     ) -> None:
         self._folder, self._versions, self._is_vetted = folder, versions, vetted is not None
         every = {*(folder.under(".") if vetted is None else vetted)}
@@ -54,7 +57,10 @@ class Tests:
         self._listed = {f for f in kept if f.isprintable() and folder.has(f) and not is_ignored(f)}
         found = [file for place in places for file in self._at(place)] or self._near(edited)
         words = _words(versions, edited)
-        self.files = sorted(found, key=lambda file: -self._nearness(file, *words))[:_MOST_FILES]
+        new = {file: [*self._edited(file, earlier)] if earlier else [] for file in found}
+        found.sort(key=lambda file: -self._nearness(file, *words) - 6 * bool(new[file]))
+        self.files = found[:_MOST_FILES]
+        self.edited = [test for file in self.files for test in new[file]][:_MOST_FILES]
 
     def gathered(self) -> dict[str, bytes]:
         """Return the tests with all that they need, and the files that the program names."""
@@ -87,6 +93,12 @@ class Tests:
                 files[file] = content
                 waiting += _mentioned(file, content, entries)
         return files
+
+    def _edited(self, file: str, earlier: Folder) -> Iterator[str]:
+        now, then = self._folder.read(file), earlier.read(file) if earlier.has(file) else b""
+        for test in () if now == then else _TEST.finditer(now):
+            if test[0].rstrip() not in then:
+                yield f"{file}::{test[1].decode()}"
 
     def _at(self, place: str) -> list[str]:
         inside = [f for f in sorted(self._listed) if PurePosixPath(f).is_relative_to(place)]

@@ -142,12 +142,14 @@ class Suite:
             return
         suites, marked = self._lab.suites, [side.marked for side in (original, rewrite) if side]
         programs, aims = [version.program for version in marked], dict[Target, list[set[int]]]()
+        words = set[str]()
         for target in self._targets:
             sides = (
                 rewrite.changed(original, target)
                 if rewrite
                 else [original.marks.within(target.units)]
             )
+            words |= {w for own in sides for place in own for w in place.names if len(w) > 3}
             aims[target] = [{place.number for place in places} for places in sides]
         opened = [suites.opened(version, 0) for version in marked]
         if self._lab.variables and any(own.get("problem") or own["broken"] for own in opened):
@@ -169,6 +171,7 @@ class Suite:
         seconds = min((1 - _COLLECTING) * self._seconds, max(budget.until(_ENDED), _LEAST / 2))
         job: Job = {"do": "sweep", "seconds": seconds}
         job["watched"] = [name for names in watched.values() for name in names]
+        job["edited"], job["words"] = self._experiment.settings.edited_tests, sorted(words)
         job["others"] = [name for target in aims for name in _beside(target, programs)]
         waits = [
             suites.send(version, 0, job | {"aimed": [n for own in aims.values() for n in own[at]]})
@@ -204,12 +207,6 @@ class Suite:
                 ours["outcome"] == theirs["outcome"],
             )
             is_reached = not marks.isdisjoint(aimed)
-            is_passed = ours["outcome"] == theirs["outcome"] == "passed"
-            if ours["patches"] and not (
-                is_passed or (is_alike and not any(c.differs for c in calls))
-            ):
-                # The versions may get round the test's patches in different ways.
-                calls = []  # noqa: PLW2901
             is_alone = is_reached and marks.isdisjoint(others)
             for call in calls:
                 is_beside = call.name.startswith(f"{target.file}:{target.name}.") and is_alone
@@ -299,7 +296,11 @@ def _watched(target: Target, programs: Sequence[Program]) -> Iterator[str]:
 
 
 def _calls(ours: Job, theirs: Job) -> Iterator[_Call]:
-    """Yield the calls that a test makes with the same objects on both versions."""
+    """Yield the calls that a test makes with the same objects on both versions.
+
+    Where it fails, a version may have got round its patches, unless both are seen to use them all.
+    """
+    is_alike = ours["outcome"] == theirs["outcome"]
     for name, notes in ours["calls"].items():
         others = {note["number"]: note for note in theirs["calls"].get(name, ())}
         # Functions that were returned can be told apart only by their turns.
@@ -309,7 +310,10 @@ def _calls(ours: Job, theirs: Job) -> Iterator[_Call]:
                 if not is_described or note["given"] == other["given"]:
                     marks = frozenset({*note["marks"], *other["marks"]})
                     differs = is_described and note.get("did") != other.get("did")
-                    yield _Call(ours, name, note, marks, differs)
+                    is_suspect = not is_alike or (differs and ours["outcome"] != "passed")
+                    is_fair = note.get("mocks") is not None and note["mocks"] == other.get("mocks")
+                    if is_fair or not is_suspect or not (ours["patches"] or theirs["patches"]):
+                        yield _Call(ours, name, note, marks, differs)
 
 
 def _apart(ours: Job, theirs: Job) -> str:

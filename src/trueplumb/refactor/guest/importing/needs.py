@@ -3,6 +3,7 @@
 import contextlib
 import re
 import sys
+import traceback
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,21 @@ _PLACEHOLDERS = {
     r"REDIS\w*UR[LI]": "redis://service.invalid",
     r"UR[LI]$|ENDPOINT": "https://service.invalid",
     r"LOG\w*LEVEL": "INFO",
+    r"EMAIL$": "user@example.com",
+    r"(^|_)(TZ|TIME_?ZONE)$": "UTC",
     r"": "1",
+}
+# A value for one that pydantic has refused, by what that says.
+_CORRECTIONS = {
+    r"email": "user@example.com",
+    r"scheme should be '([^']+)'": r"\1://user:password@service.invalid/1",
+    r"\bURL\b": "https://service.invalid",
+    r"UUID": "00000000-0000-4000-8000-000000000001",
+    r"should be '([^']+)'": r"\1",
+    r"valid (list|set|tuple)": "[]",
+    r"valid dict": "{}",
+    r"at least \d+ (character|item)": "1" * 64,
+    r"(file|directory)": ".",
 }
 
 
@@ -24,14 +39,28 @@ def variables_for(error: BaseException, unset: Sequence[str]) -> dict[str, str]:
 
     It looked for the `unset` ones, in that order.
     """
+    # pydantic's settings read them all at once.
+    with contextlib.suppress(Exception):
+        prefix, values = _prefix(error), {}
+        for own in error.errors():  # type: ignore[attr-defined]
+            name = f"{prefix}{own['loc'][0]}".upper()
+            is_missing = "missing" in own["type"]
+            values[name] = _by(_PLACEHOLDERS, name) if is_missing else _by(_CORRECTIONS, own["msg"])
+        return {name: value for name, value in values.items() if value}
     names = [name for name in unset if name in str(error)] or [*unset[-1:]]
-    with contextlib.suppress(Exception):  # pydantic's settings read them all at once.
-        errors = (own for own in error.errors() if "missing" in own["type"])  # type: ignore[attr-defined]
-        names = [str(own["loc"][0]).upper() for own in errors]
-    return {
-        name: next(value for like, value in _PLACEHOLDERS.items() if re.search(like, name))
-        for name in names
-    }
+    return {name: _by(_PLACEHOLDERS, name) for name in names}
+
+
+def _by(values: dict[str, str], text: str) -> str:
+    matches = ((re.search(like, text), value) for like, value in values.items())
+    return next((match.expand(value) for match, value in matches if match), "")
+
+
+def _prefix(error: BaseException) -> str:
+    """Return what the variables start with, of the settings that raised an error."""
+    owners = (frame.f_locals.values() for frame, _ in traceback.walk_tb(error.__traceback__))
+    configs = [getattr(type(own), "model_config", None) for values in owners for own in values]
+    return str(next((c.get("env_prefix", "") for c in configs[::-1] if isinstance(c, dict)), ""))
 
 
 @contextlib.contextmanager

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 from ..descriptions import Seen
 from ..watch import Watch
 from .functions import Functions, Hook, intercept
+from .patches import on_calls_of_mocks
 from .records import remade
 from .session import Session
 
@@ -175,27 +176,9 @@ def _listen(call: Call, see: Watch) -> set[str]:
         if type(value) is FunctionType:
             intercept(value, functools.partial(heard, f"<argument {key}>"))
 
-    def note(it: Any, /, *args: Any, **kwargs: Any) -> None:
-        if not (name := it._extract_mock_name()).rpartition(".")[2].startswith("_"):
+    def note(_: Any, name: str, args: Any, kwargs: dict[str, Any]) -> None:
+        if not name.rpartition(".")[2].startswith("_"):
             mocked.add(written(name, args, kwargs))
 
-    for mock in mock_modules():
-        precede(mock.CallableMixin, "_increment_mock_call", note)
+    on_calls_of_mocks(note)
     return mocked
-
-
-def mock_modules() -> list[Any]:
-    """Return those that are in use of the standard library's mocks, and of their backport."""
-    return [sys.modules[name] for name in ("unittest.mock", "mock.mock") if name in sys.modules]
-
-
-def precede(owner: Any, name: str, listener: Callable[..., None]) -> None:
-    """Have a listener hear each call of a method, if there is such a method."""
-    if (method := getattr(owner, name, None)) is None:
-        return
-
-    def heard(*args: Any, **kwargs: Any) -> Any:
-        listener(*args, **kwargs)
-        return method(*args, **kwargs)
-
-    setattr(owner, name, heard)

@@ -127,7 +127,7 @@ class Runner:
 
     def _swept(self, job: Job) -> Job:
         """Run the tests for some `seconds`. One that ends its process is passed over."""
-        tests, results, started = in_order(self._session, job["watched"]), list[Job](), monotonic()
+        tests, results, started = in_order(self._session, job), list[Job](), monotonic()
 
         def work(left: list[str]) -> Iterator[Job]:
             see, aimed = self._see, {*job["aimed"]}.difference(*(r["marks"] for r in results))

@@ -2,8 +2,8 @@
 
 import contextlib
 import inspect
+import math
 import re
-import sys
 import zlib
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -14,8 +14,9 @@ from ..descriptions import exception_name
 from ..hooks import Trace
 from ..results import Job
 from ..watch import Watch
-from .calls import Call, literals_of, mock_modules, precede
+from .calls import Call, literals_of
 from .functions import Functions, Hook
+from .patches import Patches
 from .recorder import Recorder
 from .session import Session
 
@@ -25,15 +26,29 @@ _MOST_CALLS, _FEWEST_CALLS, _DESCRIBING = 300, 3, 0.02
 _FIRST_CASES = 3
 
 
-def in_order(session: Session, names: list[str]) -> list[str]:
-    """Put first the tests that name a watched function, and last each test's many cases."""
-    words = {part for name in names for part in re.findall(r"\w+", name.partition(":")[2])[-1:]}
-    cases, ranks = Counter[str](), {}
+def in_order(session: Session, job: Job) -> list[str]:
+    """Put first the tests that were `edited`, and last each test's many cases.
+
+    Between them, a test comes earlier if it names a watched function, or the rarer `words` of the
+    change, and later if many of its class have come before.
+    """
+    names = {part for name in job["watched"] for part in re.findall(r"\w+", name)[-1:]}
+    sought, words = names | {*job["words"]}, {}
     for test, item in session.items.items():
-        cases[base := test.partition("[")[0]] += 1
         code = getattr(inspect.unwrap(getattr(item, "function", len)), "__code__", None)
-        is_near = any(word in base or word in getattr(code, "co_names", ()) for word in words)
-        ranks[test] = 2 * (cases[base] > _FIRST_CASES) + (not is_near)
+        texts = (own for own in getattr(code, "co_consts", ()) if type(own) is str)
+        own = {*getattr(code, "co_names", ()), *texts}
+        words[test] = {word for word in sought if word in own or word.lower() in test.lower()}
+    counts = Counter(word for own in words.values() for word in own)
+    turns, ranks = Counter[str](), {}
+    for test, own in words.items():
+        owner, _, function = (base := test.partition("[")[0]).rpartition("::")
+        turns.update([base, owner] if base not in turns else [base])
+        worth = 3 * bool(own & names) + max(
+            (math.log(len(words) / counts[w]) for w in own), default=0
+        )
+        is_old = f"{test.partition('::')[0]}::{function}" not in job["edited"]
+        ranks[test] = turns[base] > _FIRST_CASES, is_old, math.log(turns[owner]) / 3 - worth
     return sorted(ranks, key=ranks.__getitem__)
 
 
@@ -48,26 +63,22 @@ class Sweep:
         self._calls: dict[str, list[Job]] = {}
         self._counts, self._objects = Counter[str](), dict[int, object]()
         self._active: set[str] = set()
-        self._is_describing = self._patches = False
+        self._is_describing, self._patches = False, Patches()
         self._spent = 0.0
         for name in dict.fromkeys([*job["watched"], *job["others"]]):
             with contextlib.suppress(OSError, SyntaxError):
                 functions.watch(name, self._hook)
-        if patches := sys.modules.get("_pytest.monkeypatch"):
-            precede(patches.MonkeyPatch, "setattr", self._notice)
-        for mock in mock_modules():
-            precede(mock._patch, "__enter__", self._notice)
-            precede(mock.CallableMixin, "_increment_mock_call", self._notice)
 
     def of(self, session: Session, test: str, following: str | None) -> Job:
         """Run a test. Each call has a digest of what it was `given`, and of what it `did`."""
-        self._calls, self._patches, self._spent, started = {}, False, 0.0, monotonic()
+        self._calls, self._spent, started = {}, 0.0, monotonic()
+        self._patches.clear()
         self._trace.clear()
         self._counts.clear()
         self._objects.clear()
         shared = session.shared
         outcome, error = session.run(test, following)
-        result = {"test": test, "outcome": outcome, "error": error, "patches": self._patches}
+        result = {"test": test, "outcome": outcome, "error": error, "patches": bool(self._patches)}
         for calls in self._calls.values():
             for call, after in zip(calls, [*calls[1:], None], strict=True):
                 # What is returned to be run later runs before the next call, as a rule.
@@ -80,9 +91,6 @@ class Sweep:
             "written": self._recorder.taken(),
             "literals": literals_of(session.items[test]) if self._calls else [],
         }
-
-    def _notice(self, /, *_: Any, **__: Any) -> None:
-        self._patches = True
 
     def _hook(self, name: str) -> Hook:
         def called(real: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
@@ -111,6 +119,7 @@ class Sweep:
             note["given"] = self._digest(lambda: call.given(self._see))
         note["start"] = len(self._marks)
         calls.append(note)
+        mocked = len(self._patches.called)
 
         @contextlib.contextmanager
         def ending() -> Iterator[list[Any]]:
@@ -121,6 +130,7 @@ class Sweep:
                 results.append(exception_name(error))
                 raise
             finally:
+                note["mocks"] = self._patches.used_since(mocked)
                 if not any(inspect.isgenerator(r) or inspect.isasyncgen(r) for r in results):
                     note["end"] = len(self._marks)
                 if "given" in note:
