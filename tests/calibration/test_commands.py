@@ -46,7 +46,7 @@ def test_one_command_gives_a_verdict_a_recalibration_a_threshold_and_a_saving(ru
         "p.json",
     )
     heads = [line.split()[0] for line in made.out.splitlines() if line[:1].isupper()]
-    assert heads[:4] == ["FAILS", "HOLDS", "MAP", "SAVING"]
+    assert heads[:4] == ["FAILS", "HOLDS", "ADVICE", "SAVING"]
     assert "Keep it with --save-policy" in run("calibration", "a.csv", "--no-save").words
     assert "a recalibration (temperature) and the guaranteed threshold" in made.err
     assert (tmp_path / "p.json").stat().st_size < 1_500

@@ -114,7 +114,7 @@ class Calibration(Instrument[CalibrationOptions]):
         return derived_as_run(self, comparison_plan(runs, settings), Ledger(), results)
 
     def demo(self, options: Demo, watcher: Watcher) -> Outcome:
-        """Put 300 support messages to the embedded model."""
+        """Find where the embedded model can route 300 support messages alone."""
         from trueplumb.calibration.demo import demo_models, demo_plan
 
         plan = demo_plan(options)

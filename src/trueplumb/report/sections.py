@@ -33,7 +33,7 @@ def lead_and_rest(finding: Finding) -> tuple[str, list[str]]:
 class Ruling:
     """A verdict or the name of some advice, its first sentence, and what supports it."""
 
-    verdict: Verdict | Literal["MAP", "SAVING", "COSTS", "NEXT", "SIGNAL", "UNVALIDATED"]
+    verdict: Verdict | Literal["ADVICE", "SAVING", "COSTS", "NEXT", "SIGNAL", "UNVALIDATED"]
     lead: str
     paragraphs: Sequence[str]
     title: str | None = None

@@ -16,7 +16,12 @@ from trueplumb.runs.options import Demo
 
 FOLDER = Path(__file__).parent
 RECORDING = FOLDER / "recorded.jsonl"
-_CREDIT = "The demo's messages were written for this project, and are model-labelled."
+_NOTES = (
+    "The demo's messages were written for this project, and are model-labelled.",
+    "The demo sets --max-error 0.1 and --tolerance 0.1. Its rows are too few to decide at the "
+    "default tolerance, 0.05.",
+    "To ship a threshold, save it: trueplumb show --save-policy policy.json",
+)
 _OFFLINE = (
     "With no network to download the embedded model, the demo measures that model's recorded "
     "answers."
@@ -25,9 +30,16 @@ _OFFLINE = (
 
 def demo_plan(demo: Demo) -> Plan:
     """Return the plan of the demo."""
-    file, question = str(FOLDER / "tickets.csv"), str(FOLDER / "question.yaml")
-    options = CalibrationOptions(file=file, question=question, seed=demo.seed, limit=demo.limit)
-    return make_plan(options, _CREDIT)
+    options = CalibrationOptions(
+        file=FOLDER / "tickets.csv",
+        question=FOLDER / "question.yaml",
+        examples=FOLDER / "examples.csv",
+        max_error=0.1,
+        tolerance=0.1,
+        seed=demo.seed,
+        limit=demo.limit,
+    )
+    return make_plan(options, *_NOTES)
 
 
 def demo_models(plan: Plan, material: Material, say: Say) -> dict[str, Model]:

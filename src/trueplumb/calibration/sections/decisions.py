@@ -243,7 +243,7 @@ def rulings(scope: Group) -> Iterator[Ruling]:
         on_stated = "policy" in scope and not PolicyDetails.of(scope["policy"]).rule["after_map"]
         if advice.hint and on_stated and scope.keys() & {"threshold", "cascade"}:
             rest.append(advice.hint)
-        yield Ruling("MAP", lead, rest, scope.title)
+        yield Ruling("ADVICE", lead, rest, scope.title)
     for id_ in filter(scope.__contains__, _TAGS):
         yield Ruling(_TAGS[id_], *lead_and_rest(scope[id_]), scope.title)
 

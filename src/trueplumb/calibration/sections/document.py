@@ -118,7 +118,7 @@ def sections(findings: Sequence[Finding]) -> Document:
     advice += [*signals.rulings(findings), *slices.rulings(findings)]
     # The screen is short: what was asked for takes the place of the figures and of unasked advice.
     several = len(scopes) > 1
-    asked = any(ruling.verdict != "MAP" for ruling in [*by_task, *advice])
+    asked = any(ruling.verdict != "ADVICE" for ruling in [*by_task, *advice])
     keeper = "policy_of(report)" if reader()[0] == "library" else named("save_policy")
     short_advice = [] if asked else [f"{ruling.lead} Keep it with {keeper}." for ruling in advice]
     unasked = [] if several else unadvised + short_advice

@@ -7,7 +7,7 @@ import { ofKinds, sections } from "../../sections.js";
 import { capital, counted, figure, percent } from "../../words.js";
 import { thresholdsView } from "./thresholds.js";
 
-export const demo = "A small model sorts 300 support messages. It downloads 90 MB, once.";
+export const demo = "Find where a small model can route support messages alone. It downloads 90 MB, once.";
 export const comparison = "whether the new is no worse than the old";
 export const names = {
   ece: "ECE", mce: "MCE", nll: "NLL", auroc: "AUROC", aurc: "AURC", smooth_ece: "Smooth ECE",
