@@ -138,7 +138,7 @@ def test_the_sheet_is_a_random_sample_that_can_be_labelled_and_added(
     result = run("calibration", *files, "--max-error", 0.4, "--json")
     found, top = result["unlabelled"], traffic.filter(like="p_").max(axis=1)
     assert found["value"] == pytest.approx(np.mean(top >= result["threshold"]["value"]))
-    assert "spends the error rate" in found["text"]
+    assert "raises the error rate" in found["text"]
     assert "warning" not in found["details"]
     (path,) = tmp_path.glob("results/*/to-label.csv")
     sheet = pd.read_csv(path).assign(gold=lambda s: traffic.set_index("id").gold[s.id].to_numpy())
@@ -292,9 +292,9 @@ def test_show_takes_new_settings_without_asking_or_changing_anything(
             '"chosen": "b"',
             "accuracy (choice): value is stored as",
         ),
-        ("findings.json", '"n": 400', '"n": 4000', "n is stored as 4000 and derived as 400"),
+        ("findings.json", '"n": 400', '"n": 4000', "n is stored as 4000 and recomputed as 400"),
         ("plan.json", '"bins": 10', '"bins": 3', "ece (choice)"),
-        ("inputs/rows.jsonl", "text 1", "text 0", "Nothing can be derived"),
+        ("inputs/rows.jsonl", "text 1", "text 0", "Nothing can be recomputed"),
         ("answers.jsonl", '{"seq": 5', "{broken", "line 6"),
         ("report.html", "mock", "real", ""),
     ],

@@ -87,7 +87,7 @@ def test_the_nemotron_chain_falls_through_in_order(server, ask, run):
     steps = {step["name"]: step["results"] for step in result["model"]["details"]["steps"]}
     assert list(steps.items()) == [("ultra", 0), ("super", 8), ("nano", 3), ("fast", 1)]
     sent = len(server.seen)
-    assert "lacks no answer" in run("resume").err
+    assert "has every answer" in run("resume").err
     assert len(server.seen) == sent
 
 

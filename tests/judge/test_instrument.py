@@ -38,7 +38,7 @@ def test_a_pack_is_never_a_folder_of_that_name(judge, write, tmp_path):
 
 def test_only_a_command_falls_back_on_the_latest_run(judge, run):
     judge(rude([0]))
-    assert "lacks no answer" in run("judge", "run").err
+    assert "has every answer" in run("judge", "run").err
     with pytest.raises(UsageError, match="Give the conversations"):
         INSTRUMENT.run(JudgeOptions(pack="general-safety"), Quiet())
 

@@ -53,7 +53,7 @@ class ApplyOptions(shared.InSheet, shared.Strict):
     force: Annotated[bool, Option("Replace that file, if it exists.")] = False
     probability: Annotated[
         tuple[str, ...],
-        Option("The column of probabilities; for one a class, A,B,C.", takes="column"),
+        Option("The column of probabilities, or A,B,C for one per class.", takes="column"),
     ] = ()
     predicted: Annotated[
         str | None, Option("The column of the model's answers.", takes="column")
@@ -63,7 +63,7 @@ class ApplyOptions(shared.InSheet, shared.Strict):
         Option("The column that the thresholds go by, if it has another name.", takes="column"),
     ] = None
     scale: Annotated[
-        Literal["probability", "percent", "logit"] | None, Option("What the numbers are.")
+        Literal["probability", "percent", "logit"] | None, Option("The scale of the scores.")
     ] = None
     type: Annotated[
         Literal["choice", "noul", "score"] | None,

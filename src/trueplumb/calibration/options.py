@@ -37,7 +37,7 @@ class CalibrationOptions(
 
     FILE is CSV, TSV, JSON, JSON Lines, Parquet, xlsx, npz or npy; or an evaluation's log, or a
     folder of those. Its layout is recognised, and you are told how it was read. A file of texts
-    and labels is put to a model first. FILE may also be a run of stress, such as `latest`.
+    and labels is sent to a model first. FILE may also be a run of stress, such as `latest`.
     """
 
     # The library may give a table for the file, a map for the costs and a Policy for the policy.
@@ -60,7 +60,7 @@ class CalibrationOptions(
     equal_count: Annotated[
         bool,
         Option(
-            "Give the bins equal rows, not equal widths.",
+            "Use bins of equal row counts, not equal widths.",
             flags=("--equal-count/--equal-width",),
             stage="derive",
         ),
@@ -68,7 +68,7 @@ class CalibrationOptions(
     max_error: Annotated[
         float | None,
         Option(
-            "Find the threshold that automates most rows within this share of errors.",
+            "Find the threshold that automates the most rows with at most this error rate.",
             "E",
             ge=1e-6,
             lt=1,
@@ -87,27 +87,33 @@ class CalibrationOptions(
     ] = None
     min_precision: Annotated[
         float | None,
-        _share("Find a threshold above which this share is yes.", "0.9", "Least precision"),
+        _share("Find a threshold with at least this precision.", "0.9", "Least precision"),
     ] = None
     min_recall: Annotated[
         float | None,
-        _share("Find a threshold that catches this share of the yes rows.", "0.95", "Least recall"),
+        _share("Find a threshold with at least this recall.", "0.95", "Least recall"),
     ] = None
     max_fpr: Annotated[
         float | None,
         _share(
-            "Find a threshold that flags at most this share of the no rows.",
+            "Find a threshold with at most this false-positive rate.",
             "0.01",
             "Largest false-positive rate",
         ),
     ] = None
     coverage: Annotated[
         float | None,
-        _share("Make sets of classes that hold the truth this often.", "0.9", "Coverage of sets"),
+        _share(
+            "Make prediction sets that hold the true class this often.", "0.9", "Coverage of sets"
+        ),
     ] = None
     class_coverage: Annotated[
         float | None,
-        _share("The same, for each true class.", "0.9", "Coverage of sets, for each class"),
+        _share(
+            "Make sets that hold each true class this often.",
+            "0.9",
+            "Coverage of sets, for each class",
+        ),
     ] = None
     min_accuracy: Annotated[
         float | None, _share("Test that accuracy is at least this.", "0.9", "Least accuracy")
@@ -124,7 +130,7 @@ class CalibrationOptions(
     ] = None
     cost_matrix: Annotated[
         str | object | None,
-        Option("The cost of each decision under each truth.", takes="file", stage="derive"),
+        Option("The cost of each decision for each true class.", takes="file", stage="derive"),
     ] = None
     escalate_to: Annotated[
         ColumnOrFile | None,
@@ -156,7 +162,9 @@ class CalibrationOptions(
     ] = None
     unlabelled: Annotated[
         str | None,
-        Option("Rows with no labels: what is automated, and what to label.", takes="file"),
+        Option(
+            "Unlabelled rows: report the share automated, and pick rows to label.", takes="file"
+        ),
     ] = None
     by: Annotated[
         tuple[str, ...],
@@ -188,7 +196,7 @@ class CalibrationOptions(
     ] = None
     weights_are: Annotated[
         Literal["sampling", "counts"] | None,
-        Option("Whether a weight undoes an uneven sample, or counts rows that were each seen."),
+        Option("Whether the weights are sampling weights, or counts of identical rows."),
     ] = None
     base_rate: Annotated[
         float | None,
@@ -212,9 +220,9 @@ class CalibrationOptions(
         bool, Option("Each class is a yes/no question of its own: a row may have several.")
     ] = False
     scale: shared.Scale = None
-    limit: Annotated[int | None, shared.sample_size("Measure a random sample of so many rows.")] = (
-        None
-    )
+    limit: Annotated[
+        int | None, shared.sample_size("Measure a random sample of this many rows.")
+    ] = None
 
     @model_validator(mode="after")
     def _one_column_of_numbers(self) -> Self:

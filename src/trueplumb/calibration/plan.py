@@ -161,7 +161,7 @@ def _texts_to_escalate(inputs: Inputs, rows: Predictions, reading: Reading) -> d
         to_ask = {items.ROWS_FILE: items.asked_again(rows, stated or QuestionFile())}
     except QuestionError as error:
         raise table.error(
-            f"its question cannot be put to a second model: {error}. List the options with "
+            f"its question cannot be sent to a second model: {error}. List the options with "
             f"{named('classes')}."
         ) from None
     if options.examples is not None:
@@ -202,11 +202,11 @@ def _asks_a_model(inputs: Inputs) -> bool:
     for option in (named(name) for name in FOR_TEXTS if getattr(inputs.options, name)):
         if find_roles(table, hints).text is None:
             raise table.error(
-                f"{option} is for texts that are put to a model, and none were found. "
+                f"{option} is for texts that a model answers, and none were found. "
                 f"{table.listing()} Leave it out, or name them with {named('text', 'COLUMN')}."
             )
         raise table.error(
-            f"it seems to hold a model's predictions, and {option} is for texts that are put to a "
+            f"it seems to hold a model's predictions, and {option} is for texts that are sent to a "
             "model. To measure the predictions, leave it out. To measure another model on the "
             f"texts, name it, as in {named('model', 'embedded')}."
         )
@@ -218,7 +218,7 @@ def _texts(inputs: Inputs) -> tuple[dict[str, bytes], Predictions, Reading]:
     options, table, hints = inputs.options, inputs.table, inputs.hints
     for name in (name for name in _FOR_PREDICTIONS if getattr(options, name)):
         raise UsageError(
-            f"{named(name)} describes a file of predictions, but these texts are to be put to a "
+            f"{named(name)} describes a file of predictions, but these texts are to be sent to a "
             "model. Leave it out."
         )
     stated = read_question_file(options.question) if options.question else None

@@ -37,7 +37,7 @@ class Borrowing(Options):
 
 
 class Demo(shared.Demo):
-    """Show an instrument at work on packaged data, with no key."""
+    """Run an instrument on packaged data. It needs no API key."""
 
     instrument: Annotated[
         str,
@@ -86,11 +86,11 @@ class Models(shared.Printed):
 
 
 class Resume(shared.OfRun, shared.Asking, shared.Reported, shared.Saved, Borrowing):
-    """Ask only what a stopped run lacks, and finish it.
+    """Finish a stopped run, asking only for the missing answers.
 
     trueplumb resume latest --max-cost-usd 5
 
-    Your own run keeps its ceiling and its other terms, but for those that you give now. Any other
+    Your own run keeps its cost ceiling and other options, unless you give new ones. Any other
     run first lists what it would run and send.
     """
 
@@ -110,14 +110,14 @@ class Runs(shared.InResults, shared.Printed):
 
 
 class Show(shared.OfRun, shared.Reported, Borrowing):
-    """Show a saved run again, or with other settings, without asking any model.
+    """Show a saved run again, or with other settings. No model is asked.
 
     trueplumb show latest --escalation-cost 1 --error-cost 20
     """
 
     STAGES = ("derive", "finish")
 
-    save: Annotated[bool, Option("Keep the result as a new run, with its own report.")] = False
+    save: Annotated[bool, Option("Save the result as a new run, with its own report.")] = False
 
 
 class Compare(shared.Compared, shared.Tested, shared.Binned, shared.Measuring):
@@ -140,14 +140,14 @@ class Compare(shared.Compared, shared.Tested, shared.Binned, shared.Measuring):
 
 
 class Verify(shared.OfRun, shared.Printed):
-    """Derive a saved run again, and name what differs. Exits with 1 if anything does."""
+    """Recompute a saved run, and list what differs. Exits with 1 if anything does."""
 
 
 class Archive(shared.InResults):
-    """File a finished run away. It leaves the list of runs, and still opens by its name."""
+    """Move a finished run to the archive. It is no longer listed, but opens by its name."""
 
     run: Annotated[str, Option("A run's name or folder.", "RUN", argument=True, required=True)] = ""
-    partial: Annotated[bool, Option("Even if it lacks answers.")] = False
+    partial: Annotated[bool, Option("Archive it even if answers are missing.")] = False
 
 
 class Version(Options):

@@ -101,10 +101,10 @@ def _conclude(outcome: "Outcome", options: Options) -> None:
     wanted = options.given("finish")
     if outcome.stopped:
         for name, path in wanted.items():
-            say(f"{path} was not written. Give {named(name)} again when you go on.")
+            say(f"{path} was not written. Give {named(name)} again when you resume.")
         raise StoppedError(outcome.stopped)
     if outcome.bundle is not None and lacks_answers(outcome.findings.findings):
-        say(f"To ask again what is lacking: trueplumb resume {outcome.bundle.in_shell}")
+        say(f"To ask again for the missing answers: trueplumb resume {outcome.bundle.in_shell}")
     if wanted:
         outcome.instrument.finish(outcome, options, say)
 

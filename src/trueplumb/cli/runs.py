@@ -52,7 +52,7 @@ def show(options: commands.Show, watcher: Watcher) -> Outcome:
         outcome = history.revised(instrument, bundle, changes, results)
         if not options.save:
             watcher.say(
-                f"Derived from {bundle.name}, which is unchanged. For a report, add --save."
+                f"Recomputed from {bundle.name}, which is unchanged. For a report, add --save."
             )
         return outcome
     if relied:

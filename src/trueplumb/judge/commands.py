@@ -10,7 +10,7 @@ from trueplumb.runs.command import Command
 
 
 class PlanOptions(JudgeOptions):
-    """Freeze conversations, checks, thresholds and judge as a run, and price it. Nothing is sent.
+    """Save a run's conversations, checks and judge, and estimate its cost. Nothing is sent.
 
     trueplumb judge plan chats.jsonl --checks customer-support
     """
@@ -68,9 +68,10 @@ class ExplainOptions(shared.Printed, shared.InResults):
 
     run: Annotated[str, Option("A run's name or folder.", "RUN", argument=True)] = "latest"
     conversation: Annotated[
-        str | None, Option("Its id (the first to fail).", "CONVERSATION", argument=True)
+        str | None,
+        Option("A conversation's id (the first to fail).", "CONVERSATION", argument=True),
     ] = None
-    check: Annotated[str | None, Option("Its id (all).", "CHECK", argument=True)] = None
+    check: Annotated[str | None, Option("A check's id (all).", "CHECK", argument=True)] = None
     model: Annotated[str | None, Option("Whose conversation, if the run has several.", "NAME")] = (
         None
     )
@@ -85,7 +86,7 @@ class CardOptions(shared.OfRun, shared.Reported):
 
 
 class BoardOptions(shared.InResults, shared.Printed):
-    """Project runs into a public table, with no quoted text and no combined score.
+    """Summarise runs in a public table, with no quoted text and no combined score.
 
     trueplumb judge board results/2* --out board.html
     """
@@ -105,7 +106,9 @@ class PacksOptions(Options):
     """
 
     pack: Annotated[str | None, Option("A pack to copy.", "PACK", argument=True)] = None
-    folder: Annotated[Path | None, Option("Where to (its name).", "FOLDER", argument=True)] = None
+    folder: Annotated[
+        Path | None, Option("The folder to copy it to (its name).", "FOLDER", argument=True)
+    ] = None
 
 
 _WORK, _NO_VERDICT = "trueplumb.judge.subcommands", ("gate", "junit", "summary")

@@ -19,14 +19,20 @@ class Tolerated(shared.Tested, shared.Measuring):
 
     tolerance: Annotated[
         float,
-        Option("The failure rate allowed to a check with none.", "T", gt=0, lt=1, stage="derive"),
+        Option(
+            "The failure rate allowed, unless a check sets its own.",
+            "T",
+            gt=0,
+            lt=1,
+            stage="derive",
+        ),
     ] = 0.05
 
 
 class JudgeOptions(
     shared.InSheet, shared.Strict, shared.Grouped, shared.Placed, shared.Asking, Tolerated
 ):
-    """Run a plan, or go on with one; or plan and run at once.
+    """Judge conversations against checks, or continue a planned run.
 
     trueplumb judge run chats.jsonl --checks customer-support
 
@@ -91,14 +97,20 @@ class JudgeOptions(
     ] = False
     hold_out: Annotated[
         float | None,
-        Option("The share of groups that validate it, and do not teach it.", "SHARE", gt=0, lt=1),
+        Option(
+            "The share of groups to keep for validating the learned judge.", "SHARE", gt=0, lt=1
+        ),
     ] = None
     learned: Annotated[
         object, Option("A judge that was taught before.", takes="file", label="A learned judge")
     ] = None
     thresholds: Annotated[
         str | None,
-        Option("What means no and yes (0.35,0.65), or a fitted file.", "NO,YES|FILE", only=LOCAL),
+        Option(
+            "The probabilities that mean no and yes (0.35,0.65), or a thresholds.json.",
+            "NO,YES|FILE",
+            only=LOCAL,
+        ),
     ] = None
     context: Annotated[int | None, Option("The most earlier turns to show the judge.", ge=0)] = None
     name: Annotated[str | None, Option("The model that wrote the transcripts.", "NAME")] = None
@@ -108,7 +120,7 @@ class JudgeOptions(
             "The speaker to judge, if it has another name.", "NAME", label="The speaker to judge"
         ),
     ] = None
-    memory: Annotated[bool, Option("The product remembers earlier sittings.")] = False
+    memory: Annotated[bool, Option("The assistant remembers earlier sessions.")] = False
     limit: Annotated[
         int | None, replace(shared.sample_size("Judge a random sample."), label="Sample size")
     ] = None
@@ -151,7 +163,7 @@ class ConverseOptions(shared.Placed, shared.Asking, shared.Measuring):
 
     trueplumb judge converse customer-support --model openai:gpt-6-luna --max-cost-usd 1
 
-    With --checks, --gate reads their verdict. With none, it asks only that all are played whole.
+    With --checks, --gate reads their verdict. With none, it needs every conversation finished.
     """
 
     scenarios: Annotated[
@@ -164,16 +176,17 @@ class ConverseOptions(shared.Placed, shared.Asking, shared.Measuring):
     system: Annotated[
         str | None, Option("A system prompt, in place of the scenarios'.", takes="file")
     ] = None
-    memory: Annotated[bool, Option("Whether a sitting sees the earlier ones.")] = True
+    memory: Annotated[bool, Option("Let each session see the earlier ones.")] = True
     repeats: Annotated[int, Option("The trials of each scenario.", ge=1, le=1_000)] = 1
     temperature: Annotated[
         float | None, Option("The temperature of the replies.", "T", ge=0, le=2)
     ] = None
     checks: Annotated[
-        tuple[str, ...], Option("Then judge them by these checks.", "PACK|PATH", takes="file")
+        tuple[str, ...],
+        Option("Judge the conversations by these checks.", "PACK|PATH", takes="file"),
     ] = ()
     functions: _Functions = ()
     judge: Annotated[
-        str, Option("Who decides `judged` branches, and any checks.", takes="model")
+        str, Option("The judge of `judged` branches and of any checks.", takes="model")
     ] = DEFAULT_JUDGE
-    limit: Annotated[int | None, shared.sample_size("Play a random sample of so many.")] = None
+    limit: Annotated[int | None, shared.sample_size("Play a random sample of this many.")] = None

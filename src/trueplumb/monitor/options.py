@@ -78,14 +78,14 @@ class MonitorOptions(shared.InSheet, shared.Strict, shared.Grouped, shared.Measu
     random_labels: Annotated[
         bool,
         Option(
-            "Which rows get a label, and when, has nothing to do with their outcome.",
+            "Declare that whether and when a row is labelled is independent of its outcome.",
             label="The labelled rows are a random sample",
         ),
     ] = False
     audit: Annotated[
         int,
         Option(
-            "How many of the new rows that lack a label to draw for the audit sheet.",
+            "How many new unlabelled rows to draw for the audit sheet.",
             ge=0,
             le=10_000,
             label="Rows for the audit sheet",
@@ -93,12 +93,14 @@ class MonitorOptions(shared.InSheet, shared.Strict, shared.Grouped, shared.Measu
     ] = 50
     window: Annotated[
         int,
-        Option("HOLDS is about the latest so many rows.", ge=100, le=2_000_000, page_le=200_000),
+        Option(
+            "How many of the latest rows HOLDS is about.", ge=100, le=2_000_000, page_le=200_000
+        ),
     ] = 50_000
     lag: Annotated[
         int,
         Option(
-            "Leave the newest so many rows out of HOLDS, since their labels are not due yet.",
+            "Leave this many of the newest rows out of HOLDS: their labels are not due yet.",
             ge=0,
             label="Newest rows whose labels are not due",
         ),
@@ -116,7 +118,7 @@ class MonitorOptions(shared.InSheet, shared.Strict, shared.Grouped, shared.Measu
     ] = 0.0
     id: Annotated[
         str | None,
-        Option("The column that tells one row from another, or `none`.", takes="column"),
+        Option("The column of row ids, or `none`.", takes="column"),
     ] = None
     time: Annotated[
         str | None, Option("The column of the rows' times, or `none`.", takes="column")

@@ -179,10 +179,10 @@ def _no_probabilities(table: Table, roles: Roles, hints: Hints) -> InputError:
     if alone and (empty := _left_empty(table)):
         return table.error(f"{quoted(empty.name)} is empty in every row. Fill it in.{alone}")
     other_way = (
-        f". {quoted(sign.name)} looks like a model's output, so the texts are not put to another "
+        f". {quoted(sign.name)} looks like a model's output, so the texts are not sent to another "
         f"model unless you name one, as in {named('model', 'embedded')}"
         if roles.text and (sign := sign_of_predictions(table, hints))
-        else f", or the texts to put to a model with {named('text', 'COLUMN')} and "
+        else f", or the texts to send to a model with {named('text', 'COLUMN')} and "
         f"{named('model', 'NAME')}"
     )
     return table.error(

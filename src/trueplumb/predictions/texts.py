@@ -102,7 +102,7 @@ def text_and_gold(table: Table, hints: Hints) -> tuple[Column, Column, Roles]:
         roles = roles.assign(gold=only_gold(table, candidates))
     if roles.text is None or roles.gold is None:
         raise table.error(
-            f"no texts were found to put to a model. {table.listing()} "
+            f"no texts were found to send to a model. {table.listing()} "
             f"Name them with {named('text', 'COLUMN')}."
         )
     return roles.text, roles.gold, roles
@@ -198,7 +198,7 @@ def read_examples(
     unseen = [replace(example, gold=classes.spelling(example.gold)) for example in unseen]
     if not unseen:
         raise table.error(
-            "every example is also a row to be measured, so the result would flatter the model. "
+            "every example is also a row to be measured, so the result would look too good. "
             "Give examples that are not in that file."
         )
     if shared := len(examples) - len(unseen):

@@ -91,7 +91,7 @@ def _cases(findings: Findings, stopped: str | None) -> Iterator[_Case]:
             f"{finding.text} The witness: {witness}" if witness else finding.text,
         )
     if not gating and not stopped:
-        yield _Case("run", "INCONCLUSIVE", "This run rules on nothing, which is not a pass.")
+        yield _Case("run", "INCONCLUSIVE", "This run has no verdict, which is not a pass.")
 
 
 def _caveats(document: Document) -> list[Notes | Code]:

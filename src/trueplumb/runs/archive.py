@@ -1,4 +1,4 @@
-"""File a finished run away. It leaves the list of runs, and still opens by its name."""
+"""Move a finished run to the archive. It is no longer listed, but opens by its name."""
 
 import os
 from contextlib import ExitStack

@@ -107,7 +107,7 @@ def finished_findings(bundle: Bundle, *, checked: bool = True) -> Findings:
     if (findings := bundle.findings(checked=checked)) is None:
         raise InputError(
             f"{bundle.path}: this run has not finished, so it has no findings yet. If it was "
-            f"stopped, go on with: trueplumb resume {bundle.in_shell}"
+            f"stopped, continue with: trueplumb resume {bundle.in_shell}"
         )
     return findings
 

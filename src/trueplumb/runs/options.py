@@ -13,7 +13,9 @@ from trueplumb.spelling import named
 class Printed(Options):
     """How a result is printed."""
 
-    as_json: Annotated[bool, Option("Print JSON instead.", only=COMMAND, flags=("--json",))] = False
+    as_json: Annotated[
+        bool, Option("Print the result as JSON.", only=COMMAND, flags=("--json",))
+    ] = False
 
 
 class Gated(Printed):
@@ -28,17 +30,17 @@ class Reported(Gated):
     """Verdicts as files for CI."""
 
     junit: Annotated[
-        Path | None, Option("Write the verdicts as JUnit XML too.", takes="file", only=COMMAND)
+        Path | None, Option("Also write the verdicts as JUnit XML.", takes="file", only=COMMAND)
     ] = None
     summary: Annotated[
-        Path | None, Option("Write Markdown for a pull request too.", takes="file", only=COMMAND)
+        Path | None, Option("Also write a Markdown summary.", takes="file", only=COMMAND)
     ] = None
 
 
 class InResults(Options):
     """Where runs are looked for."""
 
-    results: Annotated[Path, Option("The folder that keeps the runs.", "DIR", only=COMMAND)] = Path(
+    results: Annotated[Path, Option("The folder of saved runs.", "DIR", only=COMMAND)] = Path(
         "results"
     )
 
@@ -52,7 +54,7 @@ class OfRun(InResults):
 class Saved(InResults):
     """Whether a new run is kept."""
 
-    no_save: Annotated[bool, Option("Keep no run.", only=COMMAND)] = False
+    no_save: Annotated[bool, Option("Do not save the run.", only=COMMAND)] = False
 
     @property
     def folder(self) -> Path | None:
@@ -63,7 +65,7 @@ class Saved(InResults):
 class Seeded(Options):
     """All that is random follows from one number."""
 
-    seed: Annotated[int, Option("The seed of all that is random.", ge=0)] = 0
+    seed: Annotated[int, Option("The random seed.", ge=0)] = 0
 
 
 class Tested(Options):
@@ -71,7 +73,7 @@ class Tested(Options):
 
     alpha: Annotated[
         float,
-        Option("How often HOLDS, and FAILS, may be wrong.", "A", ge=1e-4, le=0.25, stage="derive"),
+        Option("The error rate of HOLDS, and of FAILS.", "A", ge=1e-4, le=0.25, stage="derive"),
     ] = 0.05
 
 
@@ -125,14 +127,14 @@ class Grouped(Options):
     group: Annotated[
         str | None,
         Option(
-            "Rows that share this value are not independent.",
+            "Group the rows by this column: a group's rows are not independent.",
             takes="column",
             label="Rows that go together",
         ),
     ] = None
-    no_group: Annotated[
-        bool, Option("Make no groups of repeated ids or texts.", label="Make no groups")
-    ] = False
+    no_group: Annotated[bool, Option("Treat every row as independent.", label="Make no groups")] = (
+        False
+    )
 
     @model_validator(mode="after")
     def _not_both(self) -> Self:
@@ -199,7 +201,7 @@ class Asking(Options):
     max_cost_usd: Annotated[
         float | None,
         Option(
-            "A ceiling on what the whole run may cost.",
+            "The cost ceiling: the most that the whole run may spend.",
             "USD",
             ge=0,
             example="2.50",
@@ -209,7 +211,7 @@ class Asking(Options):
     yes: Annotated[
         bool,
         Option(
-            "Agree to paid work with no ceiling.",
+            "Agree to paid requests with no cost ceiling.",
             flags=("--yes", "-y"),
             label="Run with no ceiling",
         ),
@@ -218,12 +220,14 @@ class Asking(Options):
         str | None, Option("Your own prices; see `trueplumb models prices`.", takes="file")
     ] = None
     concurrency: Annotated[
-        int | None, Option("The most requests open at once (8).", ge=1, le=512)
+        int | None, Option("The most requests in flight at once (8).", ge=1, le=512)
     ] = None
     timeout: Annotated[
         float | None, Option("The seconds to wait for a reply (600).", "S", gt=0, le=86_400)
     ] = None
-    no_cache: Annotated[bool, Option("Ask afresh, and cache nothing.", label="Ask afresh")] = False
+    no_cache: Annotated[bool, Option("Do not read or write the cache.", label="Skip the cache")] = (
+        False
+    )
     cluster: Annotated[
         str | None, Option("Ask on a Dask cluster, or on a `local` one.", "ADDRESS", only=LOCAL)
     ] = None
@@ -234,7 +238,7 @@ class Answered(Placed, Asking):
 
     model: Annotated[
         tuple[object, ...],
-        Option("Who answers; see `trueplumb models`. Several are compared.", takes="model"),
+        Option("The model to ask; see `trueplumb models`. Several are compared.", takes="model"),
     ] = ()
     question: Annotated[
         str | None,
@@ -261,13 +265,13 @@ class Measuring(Seeded, Reported, Saved):
 class Demo(Asking, Measuring):
     """What a demo takes."""
 
-    limit: Annotated[int | None, sample_size("Measure a random sample of so many rows.")] = None
+    limit: Annotated[int | None, sample_size("Measure a random sample of this many rows.")] = None
 
 
 # Where a file keeps a model's predictions, for each instrument that reads one.
 ProbabilityColumns = Annotated[
     tuple[str, ...],
-    Option("The column of probabilities; for one a class, A,B,C.", takes="column"),
+    Option("The column of probabilities, or A,B,C for one per class.", takes="column"),
 ]
 ConfidenceColumn = Annotated[
     str | None, Option("The column of the probability of each answer given.", takes="column")
@@ -282,5 +286,5 @@ CorrectColumn = Annotated[
 ]
 Scale = Annotated[
     Literal["probability", "percent", "logit"] | None,
-    Option("What the numbers are.", label="The numbers are"),
+    Option("The scale of the scores.", label="The numbers are"),
 ]

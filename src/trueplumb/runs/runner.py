@@ -130,7 +130,7 @@ def resume(
             return run.dry(estimates, ledger)
         engine.prepare(estimates, ledger, asking.cluster)
         if not left:
-            watcher.say(f"{source.name} lacks no answer, so nothing is asked.")
+            watcher.say(f"{source.name} has every answer, so nothing is asked.")
             return run.to_its_end(ledger, bundle, asks=False)
         keep_consent(instrument, bundle, plan, engine.terms, watcher)
         with _kept_on_failure(bundle):
@@ -288,4 +288,4 @@ def how_to_resume(bundle: Bundle | None, *, kept: bool = True) -> str:
     if bundle is None:
         return ""
     safe = " Every answer so far is kept." if kept else ""
-    return f"{safe} Go on with: trueplumb resume {bundle.in_shell}"
+    return f"{safe} Continue with: trueplumb resume {bundle.in_shell}"

@@ -128,7 +128,7 @@ def require_trust(
         return
     actions = _not_agreed(source, actions)
     how = (
-        f"If you trust all that, go on with: trueplumb resume {source.in_shell} --trust-bundle\n"
+        f"If you trust all that, continue with: trueplumb resume {source.in_shell} --trust-bundle\n"
         "Its own ceiling, prices and --yes do not count, so give yours for any paid work."
     )
     if dry:
@@ -175,7 +175,7 @@ def _action(spec: Spec) -> str:
         action = f"send its texts to {endpoint.url}, for {service.asked}, with {sent or 'no key'}"
         if endpoint.price:
             price = dollars(endpoint.price["input_usd_per_million"])
-            action += f", counting {price} for a million tokens, as the bundle says"
+            action += f", counting {price} for a million tokens, as the run says"
         return action
     if spec.provider == "python":
         return f"import and run the Python code {spec.target}, from {Path.cwd()}, with your rights"

@@ -64,7 +64,7 @@ def verify(instrument: Instrument[Any], bundle: Bundle) -> Verification:
         cause = "unexplained"
         text = (
             "The checksums and the method agree, yet the results do not follow from the plan and "
-            "the answers. Files were edited with their checksums, or a library computes otherwise."
+            "the answers. Files were edited with their checksums, or a library has changed."
         )
     else:
         text = "Every file is as it was, and every finding follows from the plan and the answers."
@@ -90,9 +90,9 @@ def _differences(instrument: Instrument[Any], bundle: Bundle) -> tuple[list[str]
         stored = reopened(instrument, bundle, checked=False).findings
         numbers = instrument.derive(plan, ledger := bundle.ledger())
     except TrueplumbError as error:
-        return [f"Nothing can be derived or compared. {error}"], []
+        return [f"Nothing can be recomputed or compared. {error}"], []
     except (LookupError, TypeError, ValueError):
-        return ["Nothing can be derived: the plan or an answer is damaged."], []
+        return ["Nothing can be recomputed: the plan or an answer is damaged."], []
     # Through JSON, so that both sides hold the same types.
     fresh, worded = (
         Findings.model_validate_json(Findings(run=stored.run, findings=found).as_json())
@@ -168,7 +168,7 @@ def _of_values(old: Any, new: Any, path: str, worded: bool) -> Iterator[str]:
         same = old == new
     if not same:
         stored, fresh = (shortened(str(value), 60) for value in (old, new))
-        yield f"{path} is stored as {stored} and derived as {fresh}"
+        yield f"{path} is stored as {stored} and recomputed as {fresh}"
 
 
 def _sentences(value: object) -> list[str] | None:

@@ -110,7 +110,7 @@ def api_routes(
             raise RefusalError(
                 403,
                 f"This run has the model {listed(map(quoted, beyond))}, which this server does not "
-                f"offer. Go on with it from the command line: trueplumb resume {bundle.name}",
+                f"offer. Resume it from the command line: trueplumb resume {bundle.name}",
             )
         _require_allowed(site, plan.instrument, plan)
         return started(Work(kind="resume", names=(run,), fields=terms or {}))

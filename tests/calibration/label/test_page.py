@@ -123,7 +123,7 @@ def test_a_sheet_of_the_disputed_rows_settles_them(site, run, begun):
     seat.act("take", which="held")
     seat.label("(other)")
     begun.fill()
-    assert "1 at odds" in run("label", begun.path, "--skipped").err
+    assert "1 that another labeller" in run("label", begun.path, "--skipped").err
     begun.fill()
     run("label", begun.path)
     assert all(label == begun.truth[id_] for id_, label in begun.exported().items())

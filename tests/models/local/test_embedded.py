@@ -67,7 +67,7 @@ def test_examples_teach_and_never_leak(measure_file, write):
     assert "taught by 4 examples" in result["model"]["text"]
     assert "1 example whose text is also a measured row" in result["rows"]["details"]["notes"][0]
     assert (
-        "would flatter the model" in measure_file(PETS, "--examples", write("same.csv", PETS)).err
+        "would look too good" in measure_file(PETS, "--examples", write("same.csv", PETS)).err
     )
 
 

@@ -176,7 +176,7 @@ class LabelPage(Page):
             f"{asked.get(subject.task.asks, 'whether the answer is right')}."
         )
         if lookup.bundle is not None:
-            found.notes.insert(0, f"This goes on with the labelling {lookup.bundle.name}.")
+            found.notes.insert(0, f"This continues the labelling {lookup.bundle.name}.")
         if options.model is not None:
             found.take_estimates(instrument.run(options, Quiet()))
         found.asks = options.model is not None

@@ -182,7 +182,7 @@ def _slices(finding: Finding) -> Finding:
 def _standing(finding: Finding) -> Finding:
     details, labels = LoopDetails.of(finding), counted(int(finding.value or 0), "label")
     lead = {
-        "open": f"Go on labelling: {labels} so far." if finding.value else "Label the first rows.",
+        "open": f"Keep labelling: {labels} so far." if finding.value else "Label the first rows.",
         "waiting": f"Only the {counted(details.held, 'row')} that went out can help. Label those.",
         "settled": f"It is settled, after {labels}.",
         "used_up": f"No row that could help is left, after {labels}. Start again with more rows.",
@@ -190,7 +190,7 @@ def _standing(finding: Finding) -> Finding:
     notes = {
         f"Out to be labelled: {counted(details.held, 'row')}.": details.held
         and details.state == "open",
-        f"Skipped: {details.skipped:,}. Label them to lift their cost.": details.skipped,
+        f"Skipped: {details.skipped:,}. Label them, or they count at their worst.": details.skipped,
         f"Rows whose labels disagree: {details.disputed:,}. Undo each, and label it "
         "again.": details.disputed,
         f"Labels that do not count yet: {details.unused:,}. Each counts once the draw has reached "

@@ -69,7 +69,7 @@ def _cascade(finding: Finding) -> Finding:
     why = ", as the policy does." if cascade.of_policy else ": no threshold did better."
     share = f" ({percent(cascade.escalated or 0)} of rows)."
     lead = rule(cascade.cut) + (share if cascade.cut or cascade.per else why)
-    reused = ", which flatter the policy that they made"
+    reused = ", which made the policy and so favour it"
     whose = " that did not choose this" if cascade.of_policy else ", each left out of the choice"
     whose = reused if cascade.reused else whose if cascade.cut or cascade.of_policy else ""
     against = [
@@ -119,7 +119,7 @@ def _costs(finding: Finding) -> Finding:
         text += f" Recalibrated, the least expected cost is {said['least_expected_cost_mended']}."
     decision, truth, cost = costs.dearest
     note = (
-        f"In {costs.source} as it was read, the dearest mistake is deciding {quoted(decision)} "
+        f"In {costs.source} as it was read, the costliest mistake is deciding {quoted(decision)} "
         f"when {quoted(truth)} is true ({cost:,g})."
     )
     return finding.worded(text, note=note)
@@ -162,7 +162,7 @@ def _recalibration(finding: Finding) -> Finding:
         if fit.too_few:
             why = f"fitting one and judging it takes {FEWEST[fit.too_few]} {fit.too_few} or more"
         elif after < before:
-            why = f"the best takes the log loss {change}, which {rows} cannot tell from luck"
+            why = f"the best takes the log loss {change}, which {rows} cannot tell from chance"
         return finding.worded(f"No recalibration is advised: {why}.")
     lead = f"Recalibration ({fit.method}) lowers the log loss on held-out rows, though not the ECE."
     if ece < fit.ece_before:
@@ -218,7 +218,7 @@ def _unlabelled(finding: Finding) -> Finding:
         short = f", and the sheet can offer only {sheet.sheet_rows:,}" if is_short else ""
         advice = (
             f"Label {counted(sheet.more_rows, 'more row')}, picked at random{short}. Label them "
-            "all before you test again: each further look spends the error rate."
+            "all before you test again: each further test raises the error rate."
         )
     elif not sheet.waits:
         advice = "No verdict here waits on more labels."
@@ -227,7 +227,7 @@ def _unlabelled(finding: Finding) -> Finding:
     if not sheet.shifted:
         return finding.worded(f"{text} {advice}")
     warning = (
-        "The unlabelled rows' confidences are spread otherwise than the labelled rows', so what "
+        "The unlabelled rows' confidences are distributed unlike the labelled rows', so what "
         "was found may not carry over. Label a sample of them, and measure that alone."
     )
     return finding.worded(f"{text} {advice}", warning=warning)
@@ -282,7 +282,7 @@ def page(scope: Group) -> list[Section]:
         *(own_thresholds(scope["threshold"]) if "threshold" in scope else []),
         Paragraph(
             f"{aurc.text} The thresholds below are the best in hindsight, and new rows will often "
-            f"err more. For one that keeps its word, give a largest error ({named('max_error')})."
+            f"err more. For one with a guarantee, give a largest error ({named('max_error')})."
         ),
         Table(["Observed error", "Rows acted on", "Threshold"], rows, numeric={0, 1, 2}),
         *_tables(scope),
@@ -293,7 +293,7 @@ def page(scope: Group) -> list[Section]:
         sections += [
             scope.heading("Recalibrations that were tried"),
             Paragraph(
-                "Each was judged on rows that did not fit it. The best of several flatters itself, "
+                "Each was judged on rows that did not fit it. The best of several looks too good, "
                 "so the gain above is judged on rows that had no say in the choice either."
             ),
             Table(["Recalibration", "Held-out log loss"], rows, numeric={1}),

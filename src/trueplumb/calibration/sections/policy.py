@@ -26,7 +26,7 @@ def worded_policy(finding: Finding) -> Finding:
         if "flag" in ways and leader != "flag":
             ending += " For the promises about flagging, read `flag`."
     elif is_set(rule["threshold"]) and leader == "flag":
-        ending = ". It does not apply the cascade's threshold, since a promise goes first."
+        ending = ". It does not apply the cascade's threshold, since a promise takes priority."
     comma = "," if len(held) > 2 else ""
     text = f"For {subject} it holds {listed(held[:-1])}{comma} and {held[-1]}{ending}"
     return finding.worded(text)

@@ -182,7 +182,7 @@ def _unpromised(finding: Finding, rate: Rate, details: RateDetails) -> Iterator[
     elif rate == "fpr" and details.no_rows and not (details.per or details.weakest):
         yield "Too many of them have the highest probability, and no threshold splits a tie."
     else:
-        yield "Label rows of the class that is lacking."
+        yield "Label rows of the missing class."
 
 
 def _rounded(share: float, *, up: bool) -> float:

@@ -87,7 +87,7 @@ def _promised(finding: Finding, sought: PromiseDetails) -> Iterator[str]:
         yield (
             f"Beware: always answering {quoted(sought.blind_label)} errs on only "
             f"{percent(sought.blind_error)}, so this limit asks little. "
-            f"{named('min_recall')} or a cost matrix minds the rare class."
+            f"{named('min_recall')} or a cost matrix protects the rare class."
         )
 
 
@@ -120,7 +120,7 @@ def _unpromised(finding: Finding, sought: PromiseDetails) -> Iterator[str]:
     elif sought.unscored:
         yield FILL_IN
     else:
-        yield "More rows are unlikely to help: no threshold here seems to err so seldom."
+        yield "More rows are unlikely to help: no threshold here seems to have so few errors."
 
 
 def _checked(finding: Finding, check: CheckDetails) -> Iterator[str]:

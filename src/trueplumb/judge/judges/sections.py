@@ -92,7 +92,7 @@ def _disagreement(finding: Finding) -> Finding:
     )
     if details.open:
         text += f" That allows for {details.open:,} that are open, or in one run only."
-    unseen = [f"Nothing vouches for B on {check}."] if finding.unseen else []
+    unseen = [f"No labels validate B on {check}."] if finding.unseen else []
     cases = []
     for model, sides, label in details.disputes:
         cited = min(sides, key=lambda side: (side.verdict != "FAIL", not side.turn))

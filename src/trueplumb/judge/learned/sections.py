@@ -50,7 +50,7 @@ def worded_lesson(finding: Finding) -> Finding:
         f"chance scores up to {chance:.2f}. That is a guide, and validates nothing."
     )
     if details.seen == details.conversations:
-        text += " It has seen every group of this run, so these verdicts flatter it."
+        text += " It has seen every group of this run, so these verdicts look too good."
     elif details.seen:
         text += (
             f" It has seen the groups of {details.seen:,} of these {details.conversations:,} "

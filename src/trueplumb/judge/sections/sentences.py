@@ -236,7 +236,7 @@ def _jury(finding: Finding, findings: Sequence[Finding]) -> Finding:
         unseen += [text for own in ruled for text in _untried(own)][:3]
     if "judge" in finding.unseen:
         doubted = names([own for own in ruled if own.unseen and not _untried(own)])
-        unseen.append(f"A pass needs labels that vouch for the judge on {doubted}.")
+        unseen.append(f"A pass needs labels that validate the judge on {doubted}.")
     return finding.worded(" ".join([lead, *rest, *unseen]), unseen=unseen, lead=lead)
 
 

@@ -122,7 +122,7 @@ def _change(finding: Finding) -> Finding:
         )
     unseen = _untried(finding)
     if "judge" in finding.unseen:
-        unseen.append(f"No labels vouch for the judge on {name} in both versions.")
+        unseen.append(f"No labels validate the judge on {name} in both versions.")
     return finding.worded(" ".join([text, *unseen]), unseen=unseen)
 
 

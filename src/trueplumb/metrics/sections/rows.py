@@ -33,5 +33,5 @@ def set_aside_table(rows: Finding) -> list[Section]:
     cells = [[str(row.line), row.cause, row.mend] for row in read.set_aside_rows]
     table = Table([read.unit.capitalize(), "Cause", "Fix"], cells, numeric={0})
     sections: list[Section] = [Heading("Rows set aside"), table] if cells else []
-    whole = Paragraph(f"All {read.set_aside:,} are in the bundle's inputs/reading.json.")
+    whole = Paragraph(f"All {read.set_aside:,} are in the run's inputs/reading.json.")
     return [*sections, whole] if read.set_aside > len(cells) else sections

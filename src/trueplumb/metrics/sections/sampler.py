@@ -23,7 +23,7 @@ def sampler(finding: Finding) -> Finding:
         f"{figure(floor.mean)} here, and up to {figure(floor.p95)}."
     )
     if finding.value > floor.p95:
-        mend = "so the model itself is off, and more samples will not mend that."
+        mend = "so the model itself is off, and more samples will not fix that."
         return finding.worded(f"{text} This one scores {figure(finding.value)}, {mend}")
     return finding.worded(
         f"{text} This one scores {figure(finding.value)}, so the model itself is not shown to be "

@@ -41,7 +41,7 @@ function pairing(old, fresh) {
   const tolerance = h("input", { type: "number", min: 0, max: 0.999, step: "any", required: differ, placeholder });
   const button = h("button.primary", "Test the differences");
   return startingForm(button, () => ["api/comparisons", { compare: [old.run, fresh.run], tolerance: numberIn(tolerance) }],
-    h("div.row", labelled("Tolerance", tolerance), button, h("span.quiet", "If both hold the same rows, this pairs them, and rules on ", INSTRUMENTS.get(old.instrument).comparison, ".")));
+    h("div.row", labelled("Tolerance", tolerance), button, h("span.quiet", "If both hold the same rows, this pairs them, and tests ", INSTRUMENTS.get(old.instrument).comparison, ".")));
 }
 
 /** Return the findings that have a verdict or a reference, by a name that two runs can share. */

@@ -64,7 +64,7 @@ class Book:
                 self._apply(Entry.model_validate(stored))
             except ValidationError:
                 raise InputError(
-                    f"{LEDGER_FILE}: entry {stored.get('seq')} is none of a labelling. Restore the "
+                    f"{LEDGER_FILE}: entry {stored.get('seq')} is not a labelling's. Restore the "
                     "file from a copy."
                 ) from None
 

@@ -31,7 +31,7 @@ def label(options: LabelOptions, watcher: Watcher) -> Outcome:
     if options.model is not None:
         subject, book = subject_of(bundle.plan()), Book(bundle.ledger())
         is_cut = not Labeller(subject).room(book) and subject.choose(book, 1)
-        further = f"The limit is reached. To go on, raise it with {named('limit')}."
+        further = f"The limit is reached. To continue, raise it with {named('limit')}."
         outcome.next_step = further if is_cut else _to_judge(subject, bundle, options)
         return outcome
     with sitting_at(bundle) as sitting:
@@ -125,7 +125,7 @@ def _how_to_fill(
     return (
         f"{lead}: {path} ({counted(len(rows), 'row')})\n"
         f'{subject.question(rows[0])} Under "label", write {what}; or skip, if you cannot tell.\n'
-        f"Save it, and go on with: {back}\nOr label on the page: {_again(options, 'serve')}"
+        f"Save it, and continue with: {back}\nOr label on the page: {_again(options, 'serve')}"
     )
 
 

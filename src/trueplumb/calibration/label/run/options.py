@@ -86,12 +86,12 @@ class LabelOptions(shared.Labelled, shared.Grouped, shared.Placed, shared.Asking
     )
     skipped: Annotated[bool, Option("Put the skipped rows on the sheet.", only=COMMAND)] = False
     new: Annotated[
-        bool, Option("Begin another labelling of these predictions.", label="Begin anew")
+        bool, Option("Start a new labelling of these predictions.", label="Begin anew")
     ] = False
     show: Annotated[
         tuple[str, ...],
         Option(
-            "A column for the labeller to see (those that are not the model's).",
+            "A column to show the labeller (all that do not reveal the answer).",
             takes="column",
             commas=True,
             label="Columns to show",
@@ -111,14 +111,14 @@ class LabelOptions(shared.Labelled, shared.Grouped, shared.Placed, shared.Asking
     trust: Annotated[
         float | None,
         Option(
-            "Take the predictions for a judge's, which needs this sensitivity and specificity.",
+            "Treat the predictions as a judge's, and test for this sensitivity and specificity.",
             "S",
             ge=0.5,
             lt=1,
         ),
     ] = None
     check: Annotated[
-        str | None, Option("Of a judge's run, the one check to label (all).", "CHECK")
+        str | None, Option("For a judge's run, the one check to label (all).", "CHECK")
     ] = None
     random_labels: Annotated[
         bool, Option("The labels that you have already are of a random sample.")
@@ -133,7 +133,7 @@ class LabelOptions(shared.Labelled, shared.Grouped, shared.Placed, shared.Asking
     ] = None
     examples: Annotated[str | None, _same("examples")] = None
     limit: Annotated[
-        int | None, shared.sample_size(f"The most rows to put to that model ({USUAL_LIMIT:,}).")
+        int | None, shared.sample_size(f"The most rows for that model to label ({USUAL_LIMIT:,}).")
     ] = None
     probability: Annotated[tuple[str, ...], _same("probability")] = ()
     confidence: Annotated[str | None, _same("confidence")] = None

@@ -40,7 +40,7 @@ def take_in(
     if aims:
         book.write("aims", aims=aims)
         changes = listed(named(name, value) for name, value in aims.items())
-        say(f"It goes on with {changes}, and keeps its labels.")
+        say(f"It continues {changes}, and keeps its labels.")
     for name, sheet, labels in returned.values():
         say(f"{sheet.table.name}: {_given(subject, book, labels, SHEET, book.said[SHEET])}")
         book.write("returned", name=name, sha256=sheet.sha256)
@@ -80,7 +80,7 @@ def _filled_in_place(run: Path, book: Book, out: Path | None) -> Iterator[tuple[
             raise UsageError(f"{out}: it exists, and is not a sheet to label. Name another file.")
         else:
             raise InputError(
-                f"{path}: it has no column of keys, so its rows cannot be told. Put that column "
+                f"{path}: it has no column of keys, so its rows are unknown. Put that column "
                 "back, or move the file out of this folder."
             )
 
@@ -108,6 +108,6 @@ def _given(
         f"{skips:,} skipped": skips,
         f"{len(changed):,} changed ({'first, ' * (len(changed) > 1)}{''.join(first)})": changed,
         f"{len(labels) - len(new):,} taken before": len(labels) - len(new),
-        f"{disputed:,} at odds with another labeller's, and so to be gone over": disputed,
+        f"{disputed:,} that another labeller disagrees with, and so to be reviewed": disputed,
     }
     return ", ".join(part for part, applies in parts.items() if applies) + "."

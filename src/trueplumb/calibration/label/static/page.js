@@ -12,7 +12,7 @@ const SEAT = "trueplumb.seat";
 const [WORTH_SAYING, FIGURES_EVERY] = [5, 5];
 
 export const layout = {
-  drop: ["Drop predictions that lack labels", "You label the rows that teach most, until the verdict settles. The same file goes on with its labelling, and a filled sheet adds to it."],
+  drop: ["Drop unlabelled predictions", "You label the rows that teach most, until the verdict settles. The same file continues its labelling, and a filled sheet adds to it."],
   reading: ["text", "predicted", "probability", "classes"],
   running: ["max_error", "model"],
   button: "Start labelling",

@@ -12,7 +12,7 @@ import { bytes, capital, when } from "../words.js";
 
 const STOPPED = {
   unfinished: "This run stopped before its end. Every answer so far is kept, and none is asked twice.",
-  partial: "This run lacks some answers, and what follows rests on the others.",
+  partial: "Some answers are missing. The results below use the others.",
   unreadable: "This run's files were changed or damaged, or come from a later trueplumb, so it has no verdict.",
 };
 
