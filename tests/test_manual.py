@@ -1,5 +1,6 @@
 import re
 import shlex
+import tomllib
 from importlib import import_module
 from pathlib import Path
 
@@ -97,6 +98,15 @@ def test_every_command_link_and_flag_exists(page):
     assert set(re.findall(r"(?<![\w-])--[a-z][a-z-]+", text)) <= set(
         re.findall(r"--[a-z-]+", helps)
     )
+
+
+def test_every_page_is_in_the_contents_and_the_sites_menu():
+    docs = ROOT / "docs"
+    pages = {page.relative_to(docs).as_posix() for page in docs.rglob("*.md")}
+    menu = tomllib.loads((ROOT / "zensical.toml").read_text("utf-8"))["project"]["nav"]
+    assert {page for section in menu for own in section.values() for page in own} == pages
+    linked = re.findall(r"\]\(([\w./-]+)", (docs / "README.md").read_text("utf-8"))
+    assert pages - set(linked) == {"README.md"}
 
 
 def test_the_examples_of_own_models_run(measure_file, write):

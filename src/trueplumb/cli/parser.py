@@ -31,15 +31,15 @@ class _Command(click.Command):
         self.short_help = (self.help or "").partition("\n")[0]
         self.definition, self._instrument = command, instrument
         own = command.options.definitions("command")
-        self._definitions = {name: d for name, d in own.items() if name not in command.without}
+        self.definitions = {name: d for name, d in own.items() if name not in command.without}
         if issubclass(command.options, Borrowing):
-            self._definitions |= command.options.borrowed()
-        self.params = [_parameter(own) for own in self._definitions.values()]
+            self.definitions |= command.options.borrowed()
+        self.params = [_parameter(own) for own in self.definitions.values()]
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         """Refuse a second file or column where one is taken, since the first would be lost."""
         for flag, times in Counter(self.make_parser(ctx).parse_args(list(args))[2]).items():
-            own = self._definitions.get(flag.name or "")
+            own = self.definitions.get(flag.name or "")
             if times > 1 and own and not own.several and own.option.takes != "value":
                 raise UsageError(
                     f"{flag.opts[0]} is given {times} times, and takes one. Choose one."
@@ -48,7 +48,7 @@ class _Command(click.Command):
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         """Explain the arguments too."""
-        options = (own.option for own in self._definitions.values())
+        options = (own.option for own in self.definitions.values())
         if arguments := [(own.metavar, own.help) for own in options if own.argument]:
             with formatter.section("Arguments"):
                 formatter.write_dl(arguments)
@@ -59,7 +59,7 @@ class _Command(click.Command):
         given = {}
         for name, value in ctx.params.items():
             if ctx.get_parameter_source(name) is not ParameterSource.DEFAULT:
-                one_word = self._definitions[name].option.commas and len(value) == 1
+                one_word = self.definitions[name].option.commas and len(value) == 1
                 given[name] = value[0].split(",") if one_word else value
         return given
 
