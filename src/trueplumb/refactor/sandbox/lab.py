@@ -1,6 +1,5 @@
 """The checkpoints of one run, and the ways to run a probe in them."""
 
-import math
 import re
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -16,6 +15,7 @@ from trueplumb.refactor.sandbox.local import Checkpoint, LocalSandbox
 from trueplumb.refactor.sandbox.masks import masked
 from trueplumb.refactor.sandbox.nebius import NebiusSandbox
 from trueplumb.refactor.sandbox.suites import Suites
+from trueplumb.refactor.search.budget import Budget
 from trueplumb.refactor.source.program import Program
 
 Steps = list[str]
@@ -64,9 +64,9 @@ class Version:
 class Lab:
     """Each numbered setting has a checkpoint, with its own hash seed, random seed and folder.
 
-    Setting 0 is the one that is searched in. `check` is called during jobs, and may raise: it does
-    once the seconds of `room` are up, and to `insist` gives more. `variables` are placeholders for
-    those that the program's import needs, and `data` the files beside it that it may.
+    Setting 0 is the one that is searched in. The `budget` is heeded during jobs, and may raise.
+    `variables` are placeholders for those that the program's import needs, and `data` the files
+    beside it that it may.
     """
 
     def __init__(
@@ -75,17 +75,23 @@ class Lab:
         fields: Mapping[str, list[str]],
         check: Callable[[], None],
     ) -> None:
-        self.sandbox, self.fields, self.check = sandbox, fields, check
+        self.sandbox, self.fields, self.budget = sandbox, fields, Budget(None, 0, check)
         self._folders: dict[str, Mapping[str, bytes]] = {}
         self._warm: dict[int, tuple[Checkpoint, set[Version]]] = {}
         self._apart: dict[str, Lab] = {}
-        self.room: Callable[[], float] = lambda: math.inf
-        self.insist: Callable[[], None] = lambda: None
         # The seconds that a new interpreter takes to import the original.
         self.starting = 0.0
         self._first: Version | None = None
         self._libraries: dict[str, None] = {}
         self.suites, self.variables, self.data = Suites(self), dict[str, str](), dict[str, bytes]()
+
+    def check(self) -> None:
+        """Raise if the work must stop."""
+        self.budget.check()
+
+    def room(self) -> float:
+        """Return the seconds until it must."""
+        return self.budget.room
 
     def add(self, folder: str, files: Mapping[str, bytes]) -> None:
         """Take the files of a folder. A new one makes the checkpoints start again."""

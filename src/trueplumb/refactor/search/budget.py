@@ -15,6 +15,7 @@ _GRACE, _REPORT = 1.14, 0.03
 # A function may overrun its share so many times, or take this share of the run, before the next
 # has its turn. Work that is cut short is lost, and the first pays for what the others use too.
 _OVERRUN, _OF_THE_RUN = 2.5, 0.3
+_AMPLE, _TIGHTEST = 10, 0.2
 
 
 class OutOfTimeError(Exception):
@@ -22,14 +23,17 @@ class OutOfTimeError(Exception):
 
 
 class Budget:
-    """The `seconds` of a run, of which so many are `spent`. `heed` may raise, to stop it."""
+    """The `seconds` of a run, of which so many are `spent`. `heed` may raise, to stop it.
+
+    `ease` is 1 in a turn that has ample time, and less in one that must do with the least work.
+    """
 
     def __init__(self, seconds: float | None, spent: float, heed: Callable[[], None]) -> None:
         self.started, self._seconds, self._heed = time.monotonic() - spent, seconds, heed
         self._end = self.started + (1 - _REPORT) * (seconds or math.inf)
         self._last = self.started + max(_GRACE * (seconds or math.inf), LEAST)
         self._limit = self._due = math.inf
-        self._least, self._ready = 0.0, self.started
+        self._least, self._ready, self.ease = 0.0, self.started, 1.0
 
     def begin(self) -> None:
         """Note that starting up is over. A run too short for that gets its seconds from here."""
@@ -66,6 +70,7 @@ class Budget:
             self._due = time.monotonic() + share
             own = max(_OVERRUN * share + LEAST / 2, _OF_THE_RUN * self._seconds)
         self._limit = min(time.monotonic() + own, self._last)
+        self.ease = max(min((self._last - time.monotonic()) / waiting / _AMPLE, 1), _TIGHTEST)
         return share
 
     def insist(self) -> None:
@@ -73,8 +78,9 @@ class Budget:
         self._limit = max(self._limit, min(self._last, time.monotonic() + _LONGEST))
 
     def unspent(self, share: float) -> float:
-        """Return what is left of a turn's share, or else a little."""
-        return max(min(share, self._due - time.monotonic()), self._least, share / 4)
+        """Return what to spend of a turn's share on searching: less, if time is short."""
+        left = max(min(share, self._due - time.monotonic()), self._least, share / 4)
+        return left * (1 + self.ease) / 2
 
     @contextmanager
     def paused(self) -> Iterator[None]:

@@ -66,7 +66,7 @@ class Fuzzer:
         self._known, self._paths = set[int](), set[int]()
         self._written, self._size = set[str](), _FEWEST
         self._dated, self._tried_at_moments = set[int](), set[str]()
-        self._samples, self._at_moments = 0, 0.0
+        self._samples, self._at_moments, self._misfits = 0, 0.0, 0
 
     @property
     def blocked(self) -> str | None:
@@ -97,7 +97,8 @@ class Fuzzer:
             used += sum(float(result.get("whole") or result["seconds"]) for _, result in batch)
             is_owed = self._owed > 0 or (self.subject.scripts and not self._spent[False])
             needs = self._needs_tests()
-            least = _LEAST_FOR_TESTS[bool(self._candidate)] if needs else 0
+            ease = self.subject.harness.lab.budget.ease
+            least = ease * _LEAST_FOR_TESTS[bool(self._candidate)] if needs else 0
             is_enough = counts[needs] >= _FEWEST or used > max(seconds, least)
             if time.monotonic() > deadline and is_enough and not is_owed:
                 return
@@ -111,7 +112,7 @@ class Fuzzer:
             waits = WAITS[::_OF_CASES]
         is_new = not self._dated or not reached & self.aimed <= self._dated
         is_sampled = reached <= self._dated and self._samples >= _SAMPLES
-        if not is_new and (is_sampled or self._at_moments > min(_SAMPLING, 3 * self._spent[False])):
+        if not is_new and (is_sampled or self._at_moments > min(_SAMPLING, self._spent[False])):
             return
         self._samples += reached <= self._dated
         self._dated |= reached
@@ -166,6 +167,9 @@ class Fuzzer:
         return values
 
     def _next(self) -> list[Value]:
+        # Where only the tests can give it what it takes, they get the time.
+        if self._varied and not self._reached_plainly and self._misfits > 2 * _FEWEST:
+            return []
         due, self.waiting = self.waiting[: self._size], self.waiting[self._size :]
         if self.subject.recorded:
             self._cases[:0] = (v for v in due if is_case(v.steps) and str(v) not in self._written)
@@ -235,9 +239,10 @@ class Fuzzer:
     def _learn(self, value: Value, result: Result) -> None:
         if result.get("differs") and len(self.differing) < _FEWEST:
             self.differing.append(value)
-            self.subject.harness.lab.insist()
+            self.subject.harness.lab.budget.insist()
         self.at_import.update(result.get("at_import", ()))
         of_tests = is_case(value.steps)
+        self._misfits += not (of_tests or is_fit(result))
         if self._candidate:
             self._lacks.learn(result, of_tests=of_tests)
         self.unfinished += result.get("side") == 0 or result["mood"] == "spent"

@@ -157,7 +157,8 @@ def set_up(read: Reading, budget: Budget | None = None) -> Iterator["Setup"]:
             f"{listed(settings.files)}: there is no function or class to examine. Put the code in "
             "a function."
         )
-    lab = Lab(read.sandbox, read.fields, budget.check if budget else lambda: None)
+    lab = Lab(read.sandbox, read.fields, lambda: None)
+    lab.budget = budget or lab.budget
     with closing(lab), closing(lab.suites):
         yield Setup(read, lab, budget)
 
@@ -167,11 +168,10 @@ class Setup:
 
     def __init__(self, read: Reading, lab: Lab, budget: Budget | None) -> None:
         self.experiment, self.survey, self.change = read.experiment, read.survey, read.change
-        self.lab, self.budget, self._read = lab, budget or Budget(None, 0, lab.check), read
+        self.lab, self.budget, self._read = lab, lab.budget, read
         self.targets = [*self.change.targets] if self.change else self.survey.offered()
         self._sides, settings = dict[str, Side](), self.experiment.settings
         lab.add(ORIGINAL, self.survey.original.files)
-        lab.room, lab.insist = lambda: self.budget.room, self.budget.insist
         lab.suites.tests = self.experiment.tests
         lab.supply(self.survey.original, read.imports)
         if self.change and read.imports:
