@@ -314,6 +314,11 @@ DRIFTING = {
         def thank(n: int): return n * 2 + 1
     """,
     "new_hook": "import atexit\n«|@atexit.register»\n«|def _bye(): print('bye')»\n" + FEE,
+    "fall_through": """
+        def colour(n: int):
+            if n < 0: return "red"
+            if «hash((n, 1)) != 5|n >= 0»: return "green"
+    """,
     "model_field": """
         from pydantic import BaseModel, Field
         class User(BaseModel):
@@ -802,6 +807,27 @@ SOUND = {
             def __init__(self, name: str, rate: int): self.name, self._rate = name, rate
             def cost(self, units: int): return units * self._rate
         def meter(n: int): return Meter(str(«n * 2 + 1|1 + 2 * n»), n)
+    """,
+    "record_as_a_class": """
+        from typing import NamedTuple
+        «Row = NamedTuple("Row", [("n", int)])|class Row(NamedTuple): n: int»
+        def row(n: int): return Row(n * 2 + 1)
+    """,
+    "manager_as_a_class": """
+        «from contextlib import contextmanager|»
+        «@contextmanager|class _Noted:»
+        «def noted(lines: list[str]):|    def __init__(self, lines): self._lines = lines»
+            «lines.append("in")|def __enter__(self): self._lines.append("in"); return self._lines»
+            «try: yield lines|def __exit__(self, *error): self._lines.append("out")»
+        «    finally: lines.append("out")|def noted(lines: list[str]): return _Noted(lines)»
+    """,
+    "headers_in_a_session": """
+        import requests
+        URL = "https://shop.example/a"
+        def status(token: str):
+            session = requests.Session()
+            «|session.headers["X-Token"] = token.encode().hex()»
+            return session.get(URL«, headers={"X-Token": token.encode().hex()}|»).ok
     """,
     "same_element": """
         from xml.etree.ElementTree import Element

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pydantic import Field
 
 from trueplumb.evidence.findings import Details, Finding
-from trueplumb.refactor.records import Bug, Doubt, Drift, Line, Review, Surveyed
+from trueplumb.refactor.records import ACCEPTABLE, Bug, Doubt, Drift, Line, Review, Surveyed
 
 
 class CandidateDetails(Details):
@@ -19,6 +19,7 @@ class CandidateDetails(Details):
     problem: str | None = None
     tried: bool = True
     causes: list[Doubt] = []
+    review: Review | None = Field(default=None, exclude_if=lambda review: not review)
 
 
 class Witness(Details):
@@ -101,6 +102,11 @@ class PinsDetails(Details):
     problem: str | None = None
     example_steps: list[str] = []
     example: str | None = None
+
+
+def acceptable(details: CandidateDetails | FunctionDetails) -> list[str]:
+    """Return the doubts that a reviewer may accept."""
+    return [own.text for own in details.causes if own.cause in ACCEPTABLE and details.review]
 
 
 def candidates_in(findings: Sequence[Finding]) -> list[Finding]:

@@ -15,8 +15,13 @@ Cause = Literal[
     "out_of_time", "unbuildable", "unimportable", "original_unfit", "blocked", "unconfirmed",
     "chance", "clock", "encoding", "private_state", "statement", "decorator", "fields", "number",
     "keyword", "parameter", "signature", "trait", "test", "fake", "lost_name", "value", "outside",
-    "data",
+    "data", "result", "declared",
 ]  # fmt: skip
+# These doubts name a change in the text, which a reviewer can judge and accept.
+ACCEPTABLE = (
+    "statement", "decorator", "declared", "fields", "number", "keyword", "signature", "trait",
+    "lost_name", "value", "outside",
+)  # fmt: skip
 
 
 def _unwritten(default: Any) -> Any:
@@ -138,6 +143,40 @@ class Edit(BaseModel):
     only_raises: bool = False
 
 
+class Drift(BaseModel):
+    """A probe, and what each version did in a new interpreter. With no steps, it is the import.
+
+    `clock` says that either version may read the time, and `rounding` that only the last digits of
+    floats differ. One that was accepted says `why`.
+    """
+
+    steps: list[str]
+    original: list[Seen]
+    candidate: list[Seen]
+    unsteady: bool = False
+    clock: bool = Field(default=False, exclude_if=lambda clock: not clock)
+    rounding: bool = Field(default=False, exclude_if=lambda rounding: not rounding)
+    why: str | None = Field(default=None, exclude_if=lambda why: not why)
+
+
+class Review(BaseModel):
+    """The drifts that were `accepted` for the `edit` of this digest, or else `every` one.
+
+    So many `probes` and `pins` differed only in that way, or within the `tolerance`. It was
+    `reopened` if drifts were accepted only for another edit. The doubts that were `waived` each
+    have the reason that was given.
+    """
+
+    edit: str
+    reopened: bool = False
+    tolerance: float | None = None
+    accepted: list[Drift] = []
+    every: bool = False
+    probes: int = 0
+    pins: int = 0
+    waived: dict[str, str] = _unwritten({})
+
+
 class CandidateRecord(BaseModel):
     """With no `edits`, it runs the `same` code if its text differs at all.
 
@@ -155,32 +194,18 @@ class CandidateRecord(BaseModel):
     edits: list[Edit] = _unwritten([])
     same: bool = _unwritten(False)
     gaps: list[Doubt | str] = []
+    review: Review | None = _unwritten(None)
     notes: list[str] = []
 
 
-class Drift(BaseModel):
-    """A probe, and what each version did in a new interpreter. With no steps, it is the import.
-
-    `clock` says that either version may read the time, and `rounding` that only the last digits of
-    floats differ. One that was accepted says `why`.
-    """
-
-    steps: list[str]
-    original: list[Seen]
-    candidate: list[Seen]
-    unsteady: bool = False
-    clock: bool = Field(default=False, exclude_if=lambda clock: not clock)
-    rounding: bool = Field(default=False, exclude_if=lambda rounding: not rounding)
-    why: str | None = Field(default=None, exclude_if=lambda why: not why)
-
-
 class Line(BaseModel):
-    """A changed line of one version."""
+    """A changed line of one version. One with a condition may have run, and been `never_false`."""
 
     version: Literal["original", "candidate"]
     file: str
     line: int
     text: str
+    never_false: bool = _unwritten(False)
 
 
 class ProbedLine(Line):
@@ -189,22 +214,6 @@ class ProbedLine(Line):
     reached: bool
     owner: str | None = None
     helper: bool = _unwritten(False)
-
-
-class Review(BaseModel):
-    """The drifts that were `accepted` for the `edit` of this digest, or else `every` one.
-
-    So many `probes` and `pins` differed only in that way, or within the `tolerance`. It was
-    `reopened` if drifts were accepted only for another edit.
-    """
-
-    edit: str
-    reopened: bool = False
-    tolerance: float | None = None
-    accepted: list[Drift] = []
-    every: bool = False
-    probes: int = 0
-    pins: int = 0
 
 
 class ProbeRecord(BaseModel):

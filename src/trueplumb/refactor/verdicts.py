@@ -29,7 +29,7 @@ from trueplumb.refactor.records import (
 )
 from trueplumb.refactor.sandbox.local import is_isolated
 
-# So many bugs on the changed lines, if none is noticed, show that the probes are blind to those.
+# So many bugs on the changed lines, if all or none are noticed, show whether probes see those.
 _TELLING = 3
 
 
@@ -73,7 +73,7 @@ def _of_candidate(records: Records, name: str, scope: dict[str, str]) -> list[Fi
     probed = [evidence.probed[label] for label in evidence.probed]
     probes, drifting = sum(own.probes for own in probed), sum(own.drifting for own in probed)
     details = typed.CandidateDetails(
-        **record.model_dump(include={"candidate", "by", "notes", "problem"}),
+        **record.model_dump(include={"candidate", "by", "notes", "problem", "review"}),
         gaps=_texts(record.gaps),
         causes=_causes(record.gaps),
         drifting=drifting,
@@ -184,7 +184,9 @@ class Evidence:
         lines = {_place(line): line for own in probed for line in own.lines}
         own = [line for line in lines.values() if line.owner == edit.label]
         seen = _reached(own for own in probed if own.target in self._held)
-        is_shown = bool(held) and all(_place(line) in seen for line in own)
+        # A caller that holds by its text alone has run nothing.
+        is_shown = any(caller in self.probed for caller in held) and bool(own or not is_direct)
+        is_shown &= all(_place(line) in seen for line in own)
         is_whole = len(held) == len(rulings)
         if not is_direct or (differs and edit.adapted == "all"):
             is_sound = is_shown and is_whole
@@ -249,11 +251,13 @@ class Evidence:
         is_waived, excused = (probe.review.every, probe.review.pins) if probe.review else (False, 0)
         doubts = [] if probe.drifts or is_waived else [*probe.doubts, *uncompared]
         failed = len(candidate.broken.get(label, probe.broken)) - excused
+        # Bugs beside the edit only make up the number, and say less than those in it.
+        is_seen = len(on_edit) >= _TELLING and all(own.is_noticed for own in on_edit)
         thin = _keys(
             pins_failed=failed,
             unreached=unreached,
             no_bugs=self.is_earlier and not held_out,
-            few_caught=held_out and 2 * noticed <= len(held_out),
+            few_caught=held_out and 2 * noticed <= len(held_out) and not is_seen,
             edit_unseen=len(on_edit) >= _TELLING and not any(m.is_noticed for m in on_edit),
             all_raised=probe.probes and not probe.returned and self._should_return(label),
         )

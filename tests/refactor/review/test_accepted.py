@@ -67,6 +67,37 @@ def test_every_drift_of_an_edit_can_be_accepted(run, compare):
     assert compare(SHIPPING, TWICE)[:2] == (0, [])
 
 
+def test_a_number_that_an_accepted_drift_shows_passes_and_another_does_not(run, compare):
+    old = "def tax(n: int, note: str):\n    note = note[:50_000]\n    return n * 20, len(note)\n"
+    dearer = old.replace("20", "25")
+    for new, code in ((dearer, 0), (dearer.replace("50_", "90_"), 4)):
+        compare(old, new)
+        run("accept", "--why", "A new rate.")
+        assert (result := compare(old, new))[0] == code, result
+    assert "but 50,000 became 90,000" in result[2]
+    assert "50,000 became" in run("accept", "--why", "Longer notes.").words
+    assert "1 accepted change" in compare(old, new)[2]
+
+
+def test_a_drift_on_every_input_does_not_stand_for_a_slip_on_some(run, compare):
+    old = "def fee(n: int):\n    fee = n + n\n    if n == 77:\n        fee += n\n    return fee\n"
+    new = old.replace("n + n", "n + n + 1").replace("+= n", "-= n")
+    assert compare(old, new)[1] == ["fee(0)", "fee(77)"]
+    run("accept", "--drift", 1, "--why", "One more.")
+    assert compare(old, new)[1] == ["fee(77)"]
+
+
+def test_a_change_outside_the_functions_is_accepted_for_that_edit_alone(run, write):
+    def code(new):
+        old = "import os\nos.environ['A'] = 'a'\ndef f(): pass\n"
+        files = write("old.py", old), write("new.py", old.replace("'a'", new))
+        return run("refactor", *files, "--gate").code
+
+    assert code("'b'") == 4
+    run("accept", "--why", "Another setting.")
+    assert (code("'b'"), code("'c'")) == (0, 4)
+
+
 def test_the_witness_is_a_usual_number_though_huge_ones_drift_too(compare):
     old = "def over(x: float) -> bool:\n    return x > 1e300 or x >= 123456.5\n"
     new = "def over(x: float) -> bool:\n    return 1e300 > x > 123456.5\n"

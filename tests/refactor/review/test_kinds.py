@@ -43,6 +43,13 @@ def test_rounding_at_one_step_does_not_hide_a_drift_at_the_next():
     assert signs_of(old, new) == signs_of(old, new, (), Tolerance(1e-9, 0)) == signs("1", "2")
 
 
+def test_a_drift_through_another_changed_line_is_of_another_kind():
+    a, b, both = (
+        Kind(frozenset("s"), frozenset(), False, frozenset(own)) for own in ("a", "b", "ab")
+    )
+    assert (both.is_among([a]), both.is_among([a, b])) == (False, True)
+
+
 def test_an_odd_witness_stands_for_no_usual_drift():
     usual, odd = (Kind(frozenset("s"), frozenset("t"), own) for own in (False, True))
     assert (odd.is_among([usual]), usual.is_among([odd])) == (True, False)

@@ -5,7 +5,7 @@ import pytest
 from benchmarks.refactor.pairs import DRIFTING, version
 from trueplumb.refactor.source.change import Change
 from trueplumb.refactor.source.marks import Marks, touched
-from trueplumb.refactor.source.program import Program
+from trueplumb.refactor.source.program import Program, is_examined
 from trueplumb.refactor.source.survey import Survey
 from trueplumb.refactor.unseen.gaps import Gaps
 
@@ -129,6 +129,20 @@ CASES = {
         "import dataclasses\n@dataclasses.dataclass\nclass P:\n    «x|y»: int\n    «y|x»: int",
         {"P": "called unedited"},
     ),
+    "format_version": (
+        "VERSION = «1|2»\ndef head(): return [VERSION]",
+        {"head": "called unedited"},
+    ),
+    "public_attribute_inlined": (
+        "class Cart:\n    «RATE = 2|»\n    def tax(self): return «self.RATE|2»",
+        {"Cart": "called", "Cart.tax": "called"},
+    ),
+    "stopped": (
+        "class A:\n    def one(self, a): return next(a)\n"
+        "    def all(self, b): return «list(map(self.one, b))|[self.one(a) for a in b]»",
+        {"A.all": "called"},
+    ),
+    "listed": ("def page(n: «int|str»): pass\nPAGES = {'a': page}", {"page": "called"}),
     "hook": (
         "import cmd\nclass Shell(cmd.Cmd):\n    def _hook(self): return «1|2»",
         {"Shell._hook": "called"},
@@ -163,7 +177,7 @@ def change_of(pair, wanted=()):
         Program({name: version(text, side).encode() for name, text in files.items()}, ["."])
         for side in (1, 2)
     )
-    return Change(Survey(old, [name for name in files if name.endswith(".py")], wanted), new)
+    return Change(Survey(old, [name for name in files if is_examined(name)], wanted), new)
 
 
 def ways(change):
@@ -212,7 +226,10 @@ def test_no_drift_passes_on_its_text(name):
     [
         ("def f(n=«1|2»):\n    if n:\n        n += 1\n    return n", [2]),
         ("def f(n):\n    «a|b» = n\n    if «a|b»:\n        n += «a|b»\n    return n + «1|2»", [5]),
-        ("_T = «1|2»\ndef f(n):\n    n += 1\n    if n > _T:\n        n = 0\n    return n", [4, 5]),
+        (
+            "_T = «1|2»\ndef f(n):\n    n += 1\n    if n > _T:\n        n = 0\n    return n",
+            [4, 5, 4],
+        ),
     ],
 )
 def test_only_the_lines_that_an_edit_bears_on_must_be_reached(pair, lines):

@@ -6,7 +6,8 @@ from itertools import product
 import pytest
 
 from benchmarks.refactor.pairs import version
-from trueplumb.refactor.source.normal import normal, type_text
+from trueplumb.refactor.source.normal import normal
+from trueplumb.refactor.source.syntax import type_text
 
 SAME = {
     "annotations": "def f(a«|: int», b«|: 'T'»)«| -> int»:\n c«|: int» = a\n return c + b",
@@ -21,6 +22,12 @@ SAME = {
     "temporary": "def f(a, b):\n «c = a + b|pass»\n return «c|a + b»",
     "format": "def f(a, b): return «'{0:>3} {b!r}{{'.format(a, b=b)|f'{a:>3} {b!r}{{'»",
     "displays": "def f(a, b): return «dict(a=a)|{'a': a}», «list()|[]», «f'x'|'x'», «IO|OS»Error",
+    "set": "def f(a, b): return a in «set(['x', 'y'])|{'x', 'y'}»",
+    "comprehension": "def f(a, b): return «dict((x, 1) for x in (a, b))|{x: 1 for x in (a, b)}»",
+    "joined": "def f(a, b): return «'x' + 'y{}'.format(a)|f'xy{a}'», «'a' + 'b'|'ab'»",
+    "copied": "def f(a, b): return «[x for x in a]|list(a)»",
+    "mapped": "def f(a, b): return «list(map(str, (a, b)))|[str(x) for x in (a, b)]»",
+    "lambda": "def f(a, b): return «list(map(lambda x: x + a, [b]))|[y + a for y in [b]]»",
     "end": "def f(a, b):\n a + b\n «return None|pass»",
 }
 OTHER = {
@@ -43,6 +50,14 @@ OTHER = {
     "unused_argument": "def f(a, b): return «'{}'.format(a, b())|f'{a}'»",
     "evaluated_twice": "def f(a, b): return «'{0}{0}'.format(a())|f'{a()}{a()}'»",
     "own_list": "def f(list, b): return «list()|[]»",
+    "set_of_numbers": "def f(a, b): return «set([8, 0, 16])|{8, 0, 16}»",
+    "stopped": "def f(a, b): return «list(next(a) for _ in b)|[next(a) for _ in b]»",
+    "mapped_by_anything": "def f(a, b): return «list(map(a, b))|[a(x) for x in b]»",
+    "late_binding": "def f(a): return «list(map(lambda x: lambda: x, a))|[lambda: x for x in a]»",
+    "asynchronous": "async def f(a): return «list(x async for x in a)|[x async for x in a]»",
+    "named_in_a_text": "def f(a, b):\n «c|d» = a\n return b.sql('select * from c')",
+    "left_unbound": "def f(a, b):\n if a: return c\n «c = b|pass»\n return «c|b»",
+    "read_annotation": "def f(a: Annotated[int, Query(«gt|ge»=0)]): return a",
     "type": "def f(a, b): return «1|1.0»",
 }
 

@@ -2,11 +2,9 @@
 
 import pytest
 
-from benchmarks.refactor.pairs import DRIFTING, SOUND, report_on, version
+from benchmarks.refactor.pairs import DRIFTING, SOUND, report_on
 from tests.refactor.parts import by_function
-from trueplumb.refactor.source.change import Change
-from trueplumb.refactor.source.program import Program
-from trueplumb.refactor.source.survey import Survey
+from tests.refactor.source.test_change import change_of
 from trueplumb.refactor.unseen.declarations import touched
 from trueplumb.refactor.unseen.gaps import Gaps
 
@@ -77,6 +75,13 @@ def test_a_sound_rewrite_beside_such_a_thing_holds(found, name):
     assert found[f"good_{name}"]["verdict"] == "HOLDS", found[f"good_{name}"]["text"]
 
 
+def test_a_changed_condition_must_have_been_false_too():
+    found = report_on(DRIFTING["fall_through"], seconds=0.3)
+    (own,) = by_function([finding.model_dump() for finding in found]).values()
+    lines = [(line["line"], line["never_false"]) for line in own["details"]["unreached"]]
+    assert (own["verdict"], lines) == ("INCONCLUSIVE", [(4, True), (4, True)])
+
+
 def test_a_public_value_is_compared(found):
     assert found["whole"].details["gaps"] == [
         "bad_public_constant.py: the value of NAMES changed, which any importer would see."
@@ -84,10 +89,9 @@ def test_a_public_value_is_compared(found):
 
 
 def read_from_the_text(pair):
-    old, new = (Program({"shop.py": version(pair, side).encode()}, ["."]) for side in (1, 2))
-    change = Change(Survey(old, ["shop.py"], []), new)
-    said = Gaps(change, []).doubts + [own for t in change.due for own in touched(change, t)]
-    return " ".join(doubt.text for doubt in said)
+    change = change_of(pair)
+    doubts = (own for t in change.due for own in touched(change, t, tried=["encoding", "http"]))
+    return " ".join(doubt.text for doubt in (*Gaps(change, []).doubts, *doubts))
 
 
 @pytest.mark.parametrize(
@@ -111,6 +115,74 @@ def read_from_the_text(pair):
 )
 def test_the_text_alone_shows_some_changes(name, said):
     assert said in read_from_the_text(DRIFTING[name])
+
+
+ROUTES = """
+    from fastapi import FastAPI
+    app = FastAPI()
+    @app.get("/users/«me|{name}»")
+    def «me|user»(name="me"): return name
+    @app.get("/users/«{name}|me»")
+    def «user|me»(name="me"): return name
+"""
+HANDLERS = """
+    class Bot:
+        def on(self, kind): return getattr(self, "_on_" + kind, str)()
+        {}
+"""
+PACKAGE = {
+    "s/a.py": "def rate(): return 1",
+    "s/b.py": "from .a import rate as base\ndef rate(): return 2\nbase.seen = True",
+}
+SILENT = {
+    "routes_swapped": (ROUTES, "in the other order"),
+    "middleware_swapped": ("from web import app\napp.use(«1|2»)\napp.use(«2|1»)", "other order"),
+    "last_one_wins": ("def f(): return «1|2»\ndef f(): return «2|1»", "in the other order"),
+    "import_raised": (
+        "import dotenv\n«|import client»\ndotenv.load()\n«import client|»",
+        "in the other order",
+    ),
+    "new_setting": ("DEBUG = False\n«|SESSION_COOKIE_SECURE = False»", "the new SESSION_COOKIE"),
+    "new_class_setting": ("class Config:\n    DEBUG = False\n    «|TESTING = True»", "new TESTING"),
+    "called_for_its_effect": ("from web import app, CORS\n_c = CORS(app, «'a'|'*'»)", "outside"),
+    "handler_renamed": (HANDLERS.format("def _on_«a|b»(self): return 1"), "has no Bot._on_a"),
+    "handler_dropped": (HANDLERS.format("«def _on_a(self): return 1|»"), "has no Bot._on_a"),
+    "usage": ('"""Usage: «a|b»"""\nimport docopt\ndef f(): docopt.docopt(__doc__)', "docstring"),
+    "still_used": ("«import lacking|»\n_A = lacking.A", "lacking, which it still uses"),
+    "dependency": (
+        "from web import Depends\ndef page(n«: int|»): return n\ndef f(p=Depends(page)): return p",
+        "annotation of n",
+    ),
+    "mixin": (
+        "from orm import Base, Mapped\nclass Dated:\n    at: Mapped[«int|str»]\n"
+        "class Row(Dated, Base): pass",
+        "the fields of Dated",
+    ),
+    "export_redirected": (PACKAGE | {"s/__init__.py": "from .«a|b» import rate"}, "s.b.rate as"),
+    "new_import": (PACKAGE | {"s/__init__.py": "«|from . import b»"}, "more than define names"),
+    "named_like_a_test": (
+        {"s/__init__.py": "from .test_client import A", "s/test_client.py": "A = «1|2»"},
+        "s/test_client.py",
+    ),
+}
+HARMLESS = {
+    "imports_sorted": "import «os|numpy»\nimport «numpy|os»\nprint(os, numpy)",
+    "functions_moved": "def «a|b»(): return «1|2»\ndef «b|a»(): return «2|1»",
+    "commands_moved": ROUTES.replace("app.get", "app.command"),
+    "dead_pattern": "import re\n«_A = re.compile('a')|»\ndef f(): pass",
+    "help": '"""«a|b»"""\nimport argparse\ndef f(): argparse.ArgumentParser(description=__doc__)',
+}
+
+
+@pytest.mark.parametrize("name", SILENT)
+def test_a_change_that_edits_no_line_of_a_function_is_named(name):
+    pair, said = SILENT[name]
+    assert said in read_from_the_text(pair)
+
+
+@pytest.mark.parametrize("name", HARMLESS)
+def test_tidying_outside_the_functions_is_no_gap(name):
+    assert read_from_the_text(HARMLESS[name]) == ""
 
 
 def test_the_fields_that_an_unknown_library_reads_are_doubted_unless_only_respelled():

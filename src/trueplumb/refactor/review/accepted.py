@@ -1,6 +1,7 @@
 """The committed file of drifts that were reviewed, and of tolerances for floats."""
 
 import ast
+import hashlib
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -14,6 +15,7 @@ from trueplumb.evidence.bundle import require_place, write_whole
 from trueplumb.evidence.formats import require_format
 from trueplumb.files.documents import as_record, parse_document, read_located
 from trueplumb.refactor.options import RefactorOptions
+from trueplumb.refactor.records import ACCEPTABLE, Doubt, Review
 from trueplumb.refactor.review.kinds import Tolerance
 
 FILE, _FORMAT = "trueplumb-accepted.yaml", 1
@@ -28,7 +30,8 @@ _Distance = Annotated[float | None, Field(ge=0, allow_inf_nan=False)]
 class Entry(BaseModel):
     """A `tolerance`, or else the kind of drift that a `probe` shows while the `edit` is the same.
 
-    With `every`, it is all that edit's drifts. `call`, `was` and `now` are only for the reader.
+    With `every`, it is all that edit's drifts. With a `doubt`, it is that, in a function or else
+    outside any. `call`, `was` and `now` are only for the reader.
     """
 
     model_config = ConfigDict(extra="forbid")
@@ -41,15 +44,18 @@ class Entry(BaseModel):
     was: str = ""
     now: str = ""
     every: bool = False
+    doubt: str = ""
     edit: str | None = None
     probe: list[str] = []
 
     @model_validator(mode="after")
     def _is_of_one_sort(self) -> Self:
         is_drift = self.edit is not None
-        if is_drift == (self.tolerance is not None) or (self.every and not is_drift):
+        if is_drift == (self.tolerance is not None) or (
+            (self.every or self.doubt) and not is_drift
+        ):
             raise ValueError("Give it a `tolerance`, or let `trueplumb accept` write a drift")
-        if is_drift and not (self.probe and all(map(_is_step, self.probe))):
+        if is_drift and not self.doubt and not (self.probe and all(map(_is_step, self.probe))):
             raise ValueError("Its `probe` is damaged. Delete the entry, and accept the drift again")
         return self
 
@@ -96,6 +102,19 @@ def usual_file() -> Path:
 def is_named(label: str, name: str) -> bool:
     """Say whether a name or a pattern is that of a function, or of its class or its module."""
     return fnmatchcase(f".{label}.", f"*.{name}.*")
+
+
+def digest_of(edit: object) -> str:
+    """Return the short name of an edit, which is given as lists of texts."""
+    return hashlib.sha256(ascii(edit).encode()).hexdigest()[:16]
+
+
+def unwaived(doubts: Sequence[Doubt], entries: Sequence[Entry], review: Review) -> list[Doubt]:
+    """Return the doubts that no entry accepts, and note the others in a review."""
+    reasons = {own.doubt: own.why for own in entries if own.edit == review.edit}
+    waived = (own.text for own in doubts if own.cause in ACCEPTABLE and own.text in reasons)
+    review.waived = review.waived | {text: reasons[text] for text in waived}
+    return [own for own in doubts if own.text not in review.waived]
 
 
 def tolerance_of(entries: Sequence[Entry], label: str) -> Tolerance | None:

@@ -1,14 +1,13 @@
 """Give each difference between two versions its kind, and say whether that was accepted."""
 
 import ast
-import hashlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from trueplumb.refactor.guest.descriptions import Seen
 from trueplumb.refactor.records import Review
-from trueplumb.refactor.review.accepted import Entry, is_named, tolerance_of
+from trueplumb.refactor.review.accepted import Entry, digest_of, tolerance_of
 from trueplumb.refactor.review.kinds import Kind, is_odd, signs_of
 from trueplumb.refactor.sandbox.lab import Result, Steps
 from trueplumb.refactor.search.fuzzer import Fuzzer
@@ -18,21 +17,21 @@ class Differences:
     """Those of one target. `entries` were written for its edit, and are of the kinds `accepted`."""
 
     def __init__(self, fuzzer: Fuzzer, entries: Sequence[Entry]) -> None:
-        self._sides, self._harness, target = (
-            fuzzer.sides,
-            fuzzer.subject.harness,
-            fuzzer.subject.target,
-        )
+        self._sides, self._harness = fuzzer.sides, fuzzer.subject.harness
+        target = fuzzer.subject.target
         self._keys = frozenset(fuzzer.draw.pool.texts)
         ours, theirs = ({ast.unparse(unit.node) for unit in s.units[target]} for s in self._sides)
-        edit = [target.module, target.name, sorted(ours - theirs), sorted(theirs - ours)]
-        digest = hashlib.sha256(ascii(edit).encode()).hexdigest()[:16]
-        self.entries, self.accepted = [own for own in entries if own.edit == digest], list[Kind]()
+        digest = digest_of(
+            [target.module, target.name, *map(sorted, (ours - theirs, theirs - ours))]
+        )
+        # The methods of a class may share an edit. A label has its module only among several.
+        named = [e for e in entries if e.probe and f".{e.function}".endswith(f".{target.qualname}")]
+        self.entries, self.accepted = [own for own in named if own.edit == digest], list[Kind]()
         self.tolerance = tolerance_of(entries, target.label)
-        earlier = any(own.edit and is_named(target.label, own.function) for own in entries)
-        self.review = Review(edit=digest, reopened=earlier and not self.entries)
+        self.review = Review(edit=digest, reopened=bool(named) and not self.entries)
         self.review.tolerance = self.tolerance.relative if self.tolerance else None
         self._code = [dict(self._places(at)) for at in (0, 1)]
+        self._edited = {self._code[at][p.number] for at in (0, 1) for p in fuzzer.changed[at]}
 
     def told(self, probes: Sequence[Steps], *, fresh: bool) -> list[Result]:
         """Run probes on both versions, for what each did at full length and where it went."""
@@ -53,15 +52,16 @@ class Differences:
         )
         # A test's call comes as one step, with the places of both versions.
         both = zip(by_step[: len(old)], by_step[len(old) :] or by_step, strict=False)
-        through = set[object]()
+        through, edits = set[object](), set[object]()
         for reached in islice(both, count):
             ours, theirs = (
                 {code[at] for at in own if at in code}
                 for code, own in zip(self._code, reached, strict=True)
             )
             through.update((place in ours, place) for place in ours ^ theirs)
+            edits.update((ours | theirs) & self._edited)
         signs = signs if signs or self.tolerance else frozenset({"text"})
-        return Kind(signs, frozenset(through), is_odd(steps))
+        return Kind(signs, frozenset(through), is_odd(steps), frozenset(edits))
 
     def excuses(self, kind: Kind | None) -> bool:
         """Say whether a difference is within the tolerance, or of a kind that was accepted."""

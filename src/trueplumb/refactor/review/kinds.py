@@ -4,7 +4,7 @@ import ast
 import math
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from itertools import zip_longest
 from typing import NamedTuple
 
@@ -43,14 +43,21 @@ LAST_DIGITS = Tolerance(1e-9, 1e-9)
 class Kind(NamedTuple):
     """`signs` say what differs. `through` is the code that only one of the versions ran.
 
-    It is `odd` if its input holds a number that few programs meet, such as 1e308.
+    It is `odd` if its input holds a number that few programs meet, such as 1e308. `edits` are the
+    changed places that it ran, of which any may be its cause.
     """
 
     signs: frozenset[str]
     through: frozenset[object]
     odd: bool
+    edits: frozenset[object] = frozenset()
 
-    def is_among(self, others: Iterable["Kind"]) -> bool:
+    def is_among(self, others: Sequence["Kind"]) -> bool:
+        """Say whether it is like some others, which between them ran all of its changed places."""
+        ran = frozenset[object]().union(*(own.edits for own in others))
+        return not self.signs or (self.is_like(others) and self.edits <= ran)
+
+    def is_like(self, others: Sequence["Kind"]) -> bool:
         """Say whether drifts that took no more code, on no odder input, show all of its signs."""
         simpler = (own for own in others if own.through <= self.through and own.odd <= self.odd)
         return self.signs <= frozenset[str]().union(*(own.signs for own in simpler))

@@ -179,17 +179,20 @@ class Prober:
     def _pursue(self, outcomes: Iterable[_Difference | str]) -> None:
         """Shrink and confirm the plainest difference of each kind."""
         for difference in _by_size(outcomes):
-            grace = _FOR_A_SECOND_KIND if len(self._found) == 1 else 0
+            # One that only runs another changed line must be shown, or accepting would hide it.
+            is_variant = difference.kind.is_like(self._pursued)
+            grace = _FOR_A_SECOND_KIND if len(self._found) == 1 or is_variant else 0
             is_late = self._found and time.monotonic() > self._deadline + grace
             if is_late or self._tries >= _MOST_TRIES:
-                return
+                continue
             # Once there are enough, only a plainer witness can take the place of one.
             odd = (kind for kind, _ in self._found if kind.odd > difference.kind.odd)
             if difference.is_endless and self._is_large(difference.value):
                 self.record.unfinished += 1
             elif self._is_new(difference) and (len(self._found) < _MOST_DRIFTS or any(odd)):
-                if any(map(self._keep, (self._shrunk(difference), difference))):
-                    self._pursued.append(difference.kind)
+                tries = [difference] if is_variant else [self._shrunk(difference), difference]
+                if any(map(self._keep, tries)):
+                    self._pursued.append(difference.kind._replace(edits=frozenset()))
                 else:
                     self._tries += 1
 
@@ -219,9 +222,8 @@ class Prober:
                 break
             tried.update(map(str, values))
             found = _by_size(self._compared(values))
-            if alike := [
-                d for d in found if d.kind.signs == difference.kind.signs and self._is_new(d)
-            ]:
+            new = (own for own in found if not own.kind.is_like(self._pursued))
+            if alike := [own for own in new if own.kind.signs == difference.kind.signs]:
                 simpler = simplifications(best := (difference := alike[0]).value)
         return difference
 
@@ -312,9 +314,10 @@ def _size(value: Value) -> tuple[bool, int, str]:
 
 
 def _most_telling(found: Sequence[tuple[Kind, Drift]]) -> list[Drift]:
-    """Put first what shows another sign on a usual input, and rounding last."""
+    """Put first what shows another sign on a usual input, and warnings and rounding last."""
     order, signs = [], set[str]()
     for kind, drift in sorted(found, key=lambda own: (own[0].odd, len(str(own[1].steps)))):
-        order.append(((kind.signs <= signs, kind.odd, drift.rounding, len(order)), drift))
+        is_aside = drift.rounding or all(own.startswith(("warns", "logs")) for own in kind.signs)
+        order.append(((kind.signs <= signs, kind.odd, is_aside, len(order)), drift))
         signs |= kind.signs
     return [drift for _, drift in sorted(order, key=lambda own: own[0])]

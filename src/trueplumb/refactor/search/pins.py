@@ -21,7 +21,7 @@ from trueplumb.refactor.search.setup import Setup
 from trueplumb.refactor.search.subject import Subject
 from trueplumb.refactor.source.mutants import Mutant
 from trueplumb.refactor.source.units import risks_of
-from trueplumb.spelling import named
+from trueplumb.refactor.witnesses import in_a_line
 
 _USUAL, _MOST_PINS, _FEWEST_PINS, _FEWEST_HELD_OUT, _RESERVE = 12, 60, 24, 6, 1_500
 # With fewer seconds than this before its turn is cut short, a function gets the fewest pins.
@@ -222,4 +222,9 @@ def _why_none(flaky: Sequence[Steps], fuzzer: Fuzzer) -> str:
         return "the original does something else on every run"
     if fuzzer.unfinished:
         return "the original ran out of time or memory, or ended its process, on the inputs tried"
-    return f"no input that was tried suited it. Annotate its parameters, or give {named('tests')}"
+    harness, text = fuzzer.subject.harness, "no input that was tried suited it"
+    for steps in sorted((value.steps for value in fuzzer.drawn(10)), key=length)[:1]:
+        (result,) = harness.run([harness.original], [steps], seen=True)
+        if error := next((own["raises"] for own in result["seen"] if "raises" in own), None):
+            text += f"; for example, {in_a_line(steps)} raises {error}"
+    return text

@@ -7,7 +7,9 @@ from functools import partial
 
 from trueplumb.phrases import shortened
 from trueplumb.refactor.guest.descriptions import agrees
+from trueplumb.refactor.inputs.cases import is_case
 from trueplumb.refactor.records import (
+    ACCEPTABLE,
     CandidateRecord,
     Doubt,
     Drift,
@@ -15,12 +17,16 @@ from trueplumb.refactor.records import (
     ProbedLine,
     ProbeRecord,
     Records,
+    Review,
 )
+from trueplumb.refactor.review.accepted import digest_of, unwaived
+from trueplumb.refactor.review.parts import unexplained
 from trueplumb.refactor.search.budget import OutOfTimeError
 from trueplumb.refactor.search.drifts import Prober
 from trueplumb.refactor.search.fuzzer import Entry, Fuzzer
 from trueplumb.refactor.search.setup import Setup
 from trueplumb.refactor.source.change import Change
+from trueplumb.refactor.source.marks import IF_FALSE
 from trueplumb.refactor.source.program import encoded_like
 from trueplumb.refactor.source.survey import Target
 from trueplumb.refactor.source.syntax import Lines, lines_of
@@ -32,8 +38,9 @@ from trueplumb.refactor.unseen.world import is_declaration
 
 _CUT_SHORT = Doubt(cause="out_of_time", text="the time ran out before its search was finished")
 _TOO_FEW = Doubt(cause="out_of_time", text="there was time for only a few of its inputs")
-# A function with more inputs than this needs so many probes and pins to hold.
-_FEWEST, _MOST_EXTENSIONS = 30, 3
+# To hold, a function needs so many probes besides its pins, or so many distinct calls by the tests,
+# unless it has fewer inputs than that.
+_FEWEST_PROBES, _FEWEST_CALLS, _MOST_EXTENSIONS = 60, 30, 5
 
 
 class Trial:
@@ -65,7 +72,12 @@ class Trial:
             return
         gaps = Gaps(self.change, setup.experiment.settings.data)
         values = interface.changed_values(self.change, self._ours, self._theirs)
-        record.gaps, record.notes = [*gaps.doubts, *values, *self._unimported()], gaps.notes
+        doubts, record.notes = [*gaps.doubts, *values, *self._unimported()], gaps.notes
+        if doubts:
+            programs, files = (setup.survey.original, self.change.program), setup.survey.files
+            pairs = ([ast.unparse(own.tree(file)) for own in programs] for file in files)
+            record.review = Review(edit=digest_of([own for own in pairs if own[0] != own[1]]))
+            record.gaps = [*unwaived(doubts, setup.experiment.settings.accepted, record.review)]
         record.same = not setup.survey.wanted and any(
             setup.survey.original.files.get(file) != self.change.program.files.get(file)
             for file in setup.survey.files
@@ -122,7 +134,9 @@ class Trial:
         record = self._records.probed.get((self._name, target.label))
         if record is None or not record.drifts or target.is_class:
             return []
-        ran = (own for own in self.change.due if own.label in record.ran and own.label in failing)
+        reviews = ((own.target, own.review) for own in self._records.probed.values())
+        drifting = {*failing, *(label for label, review in reviews if review and review.accepted)}
+        ran = (own for own in self.change.due if own.label in drifting & {*record.ran})
         called = {target, *self.change.callees(target)}
         return [own for own in ran if own not in called and not own.is_class]
 
@@ -162,6 +176,12 @@ class Trial:
             prober = Prober(record, fuzzer, pinned, seconds, accepted)
             prober.probe([pin.steps for pin in pins], record.broken, kept)
             doubts = [] if record.drifts else [*self._doubts(fuzzer, pins, record)]
+            if review := record.review:
+                named = [own for own in doubts if own.cause in ACCEPTABLE]
+                if named and review.accepted:
+                    left = unexplained(named, review.accepted, fuzzer, self.change)
+                    doubts = [own for own in doubts if own in left or own not in named]
+                doubts = unwaived(doubts, accepted, review)
         except OutOfTimeError:
             doubts = [] if record.drifts else [_CUT_SHORT]
         for doubt in doubts:
@@ -224,9 +244,7 @@ class Trial:
             works, fails = [{"import": "works"}], [{"import": failure}]
             record.drifts.append(Drift(steps=[], original=works, candidate=fails))
 
-    def _doubts(
-        self, fuzzer: Fuzzer, pins: list[Pin], record: ProbeRecord
-    ) -> Iterator[Doubt | str]:
+    def _doubts(self, fuzzer: Fuzzer, pins: list[Pin], record: ProbeRecord) -> Iterator[Doubt]:
         """Say what a search with no drift left unseen."""
         target, steps = fuzzer.subject.target, [pin.steps for pin in pins]
         old, new = (side.about(target) for side in fuzzer.sides)
@@ -237,19 +255,22 @@ class Trial:
             unfilled, roots = interface.unfilled(old, steps), self.change.roots[target]
             for units, places in zip((target.own, roots), fuzzer.changed, strict=True):
                 yield from declarations.touched_parameters(units, unfilled, places)
-        yield from declarations.touched(
-            self.change, target, partial(is_declaration, world=world), world.asks
-        )
+        # A test's call cannot be run again with Python's warning about encodings.
+        plain = (own.reached for own in fuzzer.kept if not is_case(own.value.steps))
+        is_tested = any(map(is_case, steps)) and fuzzer.aimed.difference(*plain)
+        tried = world.asks if is_tested else {*world.asks, "encoding"}
+        is_compared = partial(is_declaration, world=world)
+        yield from declarations.touched(self.change, target, is_compared, tried)
         yield from interface.lost_traits(self.change, target, pins, self._ours, self._theirs)
-        if fuzzer.blocked:
+        if blocked := fuzzer.blocked:
             text = (
-                f"it tries to {shortened(fuzzer.blocked, 100)}, which cannot succeed in the "
+                f"it tries to {shortened(blocked, 100)}, which cannot succeed in the "
                 "sandbox, and the change may bear on that"
             )
             yield Doubt(cause="blocked", text=text)
-        compared = max(record.probes + len(pins), fuzzer.subject.seeds.alike)
-        if compared < _FEWEST and len(fuzzer.drawn(_FEWEST)) == _FEWEST:
-            yield _TOO_FEW
+        if record.probes < _FEWEST_PROBES and fuzzer.subject.seeds.alike < _FEWEST_CALLS:
+            fuzzer.waiting += (more := fuzzer.drawn(_FEWEST_CALLS))
+            yield from [_TOO_FEW] if len(more) == _FEWEST_CALLS else []
         # The replays say nothing new until the probes reach more of the change.
         reached = len(fuzzer.reached.keys() & fuzzer.aimed)
         if reached > self._replayed.get(target, -1):
@@ -275,14 +296,17 @@ class Trial:
             numbers[place.file, place.line].add(place.number)
         inside = _lines_in(self.change.roots[target] if at else target.own)
         sources = {file: side.program.source(file).split("\n") for file in dict(numbers.keys())}
+        elses = {place.number for place in places if place.key[-1].endswith(IF_FALSE)}
         for (file, line), parts in sorted(numbers.items()):
             owner, is_inside = owners.get((file, line)), (file, line) in inside
+            missed = parts - fuzzer.reached.keys() - (set() if is_inside else fuzzer.at_import)
             yield ProbedLine(
                 version="candidate" if at else "original",
                 file=side.program.name(file),
                 line=line,
                 text=sources[file][line - 1].strip(),
-                reached=parts - fuzzer.reached.keys() <= (set() if is_inside else fuzzer.at_import),
+                reached=not missed,
+                never_false=bool(missed) and missed <= elses,
                 owner=owner.label if owner and not is_inside else None,
                 helper=not is_inside,
             )

@@ -48,38 +48,44 @@ def keys_of(finding: Finding) -> list[str]:
     keys = [*dict.fromkeys([*finding.unseen, *details.lacks])]
     is_explained = any(_cause(key, details.causes) in _ROOTS for key in keys)
     keys = [key for key in keys if not (is_explained and key in _EFFECTS)]
-    return sorted(keys, key=lambda key: key != "all_raised")
+    ranks = {cause: at for at, cause in enumerate(("test", *_ROOTS))}
+    return sorted(keys, key=lambda key: ranks.get(_cause(key, details.causes), len(ranks)))
 
 
 def step_for(key: str, causes: list[Doubt]) -> str:
     """Say what to do about one of those keys, or about the text of one of the `causes`."""
     more_time = f"Allow more {named('seconds')}, or choose it with {named('function')}."
     a_test = "Add a test that calls it with real arguments"
-    by_eye = "Check that by eye, or undo that part of the edit."
+    by_eye, accept = "Check that by eye", "if it is meant, run `trueplumb accept`."
+    an_effect = "Add a test in which that has an effect on a result or on a mock"
     steps = {
         "stopped": "Resume the run.",
         "out_of_time": more_time,
         "unreached": "Add a test that runs those lines, or delete them if nothing can.",
         "unbuildable all_raised original_unfit parameter": (
-            f"{a_test}, or give a factory for them with {named('inputs')}."
+            f"{a_test}, annotate its parameters, or give factories with {named('inputs')}."
         ),
-        "few_caught edit_unseen no_bugs statement keyword returns_function returns_opaque": (
-            "Add a test in which that has an effect on a result or on a mock."
+        "few_caught edit_unseen no_bugs": (
+            "Add a test whose result depends on the changed lines. The report lists those bugs."
         ),
-        "number": "Add a test with a value at that number, which will show any drift.",
+        "result returns_function returns_opaque": "Add a test that uses what it returns.",
+        "statement keyword": f"{an_effect}; or {accept}",
+        "number": f"Add a test with a value at that number; or {accept}",
         "fake blocked": f"{a_test} and a stand-in that answers as the real thing does.",
         "unimportable": f"Name an interpreter that has its libraries, with {named('python')}.",
-        "flaky chance unconfirmed pins_failed": (
-            "Sort or seed whatever varies from one call to the next, in both versions."
+        "flaky chance": "Sort or seed whatever varies from one call to the next, in both versions.",
+        "unconfirmed pins_failed": (
+            "Look for state that one call leaves to the next, and add a test that starts afresh."
         ),
         "encoding": 'Name the encoding, as in encoding="utf-8".',
-        "only_direct": "If no caller can pass that, give the function a new name.",
+        "only_direct": "Add a test in which a caller passes that, or give the function a new name.",
         "callers": "Settle those first.",
         "no_callers": "Delete it, or keep its parameters.",
         "test": "Run that test on both versions, to see why.",
-        "signature trait lost_name": "Other code may rely on that, so put it back.",
-        "outside data": f"Commit that apart, or choose functions with {named('function')}.",
-        "clock private_state decorator fields value": by_eye,
+        "signature trait lost_name": f"Put it back; or {accept}",
+        "data": f"Commit that apart, or choose functions with {named('function')}.",
+        "clock private_state": f"{by_eye}, and undo that part of the edit or commit it apart.",
+        "outside decorator declared fields value": f"{by_eye}, and {accept}",
     }
     cause = _cause(key, causes)
     return next((step for names, step in steps.items() if cause in names.split()), "")

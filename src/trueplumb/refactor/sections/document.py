@@ -99,6 +99,9 @@ def _verdict(
     if len(told) < len(failing) + len(thin):
         yield Paragraph("The report has the details of the other functions.")
     yield from _review(every, short)
+    reviews = (own.review for own in (*every.values(), details) if own.review)
+    for text, why in (pair for own in reviews for pair in own.waived.items()):
+        yield Paragraph(f"Accepted: {text.rstrip('.')}. {why}")
     yield Notes([*details.notes, *(_stray(own.stray) for own in every.values() if own.stray)])
 
 
@@ -148,7 +151,10 @@ def _note(details: typed.FunctionDetails) -> str:
 
 def _unreached(lines: Sequence[Line], short: bool) -> Table:
     longest, most = (70, _LINES_ON_SCREEN) if short else (None, len(lines))
-    rows = [[f"{own.version}, {own.file}:{own.line}", own.text[:longest]] for own in lines[:most]]
+    rows = []
+    for own in lines[:most]:
+        note = "  # never false" if own.never_false else ""
+        rows.append([f"{own.version}, {own.file}:{own.line}", own.text[:longest] + note])
     if len(lines) > most:
         rows.append([f"and {len(lines) - most} more", ""])
     return Table(["Not reached", "Code"], rows)

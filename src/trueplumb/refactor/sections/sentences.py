@@ -10,6 +10,7 @@ from trueplumb.refactor.records import Review
 from trueplumb.refactor.sections.causes import keys_of, noticed, reason_of, step_for
 from trueplumb.refactor.witnesses import plain, witness_of
 
+_MOST_REASONS = 4
 _EARLIER_METHOD = (
     "An earlier release made these probes, and did not compare clocks, requests or routes. Run "
     "the command again."
@@ -29,6 +30,7 @@ def _candidate(finding: Finding, functions: Mapping[str, Finding]) -> Finding:
     gaps = [*details.gaps, _EARLIER_METHOD] if "earlier_method" in finding.unseen else details.gaps
     failing = [name for name, f in functions.items() if f.verdict == "FAILS"]
     reviews = [own for f in functions.values() if (own := typed.FunctionDetails.of(f).review)]
+    reviews += [details.review] if details.review else []
     if details.problem or not details.tried:
         text = f"It was not run: {details.problem or 'the run stopped before it was tried'}."
     elif failing:
@@ -37,13 +39,15 @@ def _candidate(finding: Finding, functions: Mapping[str, Finding]) -> Finding:
         text = f"No drift was confirmed, but the evidence is too thin for {listed(thin)}."
     elif gaps:
         text = f"No drift was found, but a part of the change was not examined. {' '.join(gaps)}"
-    elif functions and (finding.n or any(own.accepted for own in reviews)):
+    elif functions and (finding.n or _apart(reviews)):
         probes = f"{counted(finding.n, 'probe')} of " if finding.n else ""
         text = f"No drift in {probes}{listed(functions)}{_apart(reviews)}."
     elif functions:
         text = f"The edit changes nothing that runs in {listed(functions)}."
     elif finding.verdict == "HOLDS":
-        text = "The edit changes nothing that runs, so nothing had to be probed."
+        text = f"The edit changes nothing that runs{_apart(reviews)}, so nothing had to be probed."
+        if details.notes:
+            text = f"The edit only adds code{_apart(reviews)}, so nothing had to be probed."
     else:
         text = "No function that was to be examined has changed, so nothing was probed."
     unseen = [*gaps, *(part for f in functions.values() for part in f.unseen)]
@@ -56,7 +60,8 @@ def _function(finding: Finding) -> Finding:
     if details.observed:
         text = _failing(finding, details)
     elif keys := keys_of(finding):
-        reasons = "; and ".join(reason_of(key, details) for key in keys)
+        reasons = "; and ".join(reason_of(key, details) for key in keys[:_MOST_REASONS])
+        reasons += f"; and {len(keys) - _MOST_REASONS} more" if keys[_MOST_REASONS:] else ""
         is_probed = details.seconds or finding.n
         start = f"No drift was confirmed in {counted(finding.n, 'probe')}, but"
         step = next(filter(None, (step_for(key, details.causes) for key in keys)), "")
@@ -75,7 +80,7 @@ def _function(finding: Finding) -> Finding:
 
 def _failing(finding: Finding, details: typed.FunctionDetails) -> str:
     failed = f"It fails {details.pins_failed:,} of {counted(details.pins, 'pin')}"
-    if finding.value is not None and (details.pins_failed or details.drifting):
+    if finding.value:
         others = f"{counted(finding.n, 'other probe')} ({percent(finding.value)})"
         text = f"{failed}, and drifts on {details.drifting:,} of {others}."
     else:
@@ -109,6 +114,8 @@ def _apart(reviews: Sequence[Review]) -> str:
     """Say what differs all the same."""
     accepted = sum(len(own.accepted) for own in reviews)
     parts = [counted(accepted, "accepted drift")] if accepted else []
+    if waived := sum(len(own.waived) for own in reviews):
+        parts.append(counted(waived, "accepted change"))
     used = [own.tolerance for own in reviews if own.tolerance and (own.probes or own.pins)]
     if used:
         parts.append(f"floats that differ by up to {max(used):g}")

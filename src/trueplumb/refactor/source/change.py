@@ -9,7 +9,7 @@ from trueplumb.refactor.records import Edit
 from trueplumb.refactor.source.counterparts import Counterparts, Key, mentioning
 from trueplumb.refactor.source.program import Program
 from trueplumb.refactor.source.survey import Survey, Target
-from trueplumb.refactor.source.syntax import Function, is_private, own_decorators
+from trueplumb.refactor.source.syntax import Function, is_private, own_decorators, parameters_of
 from trueplumb.refactor.source.units import Unit, Units
 
 Pair = tuple[list[Unit], list[Unit]]
@@ -104,7 +104,9 @@ class Change:
 
     def _is_alike(self, target: Target) -> bool:
         """Say whether a call of the original means the same to the candidate."""
-        old, new = ([*map(_parameters, own)] for own in (target.own, self.roots[target]))
+        old, new = (
+            [parameters_of(u.node) for u in own] for own in (target.own, self.roots[target])
+        )
         return old == new
 
     def _is_edited(self, target: Target) -> bool:
@@ -241,7 +243,9 @@ class Change:
 
 
 def is_hook(method: Unit, units: Units) -> bool:
-    """Say whether a method may take the place of one that its class inherits."""
+    """Say whether a method may take the place of an inherited one, or be found by its name."""
+    if units.may_look_up(method.name):
+        return True
     is_used = any(method.name in own.attributes for own in units.every if own is not method)
     for head in (classes := units.binding(method.file, method.owner)):
         bases, named = units.bases(head), getattr(head.node, "bases", ())
@@ -251,17 +255,6 @@ def is_hook(method: Unit, units: Units) -> bool:
             return not is_used or not is_private(method.name)
         classes += [base for base in bases if base not in classes]
     return False
-
-
-def _parameters(unit: Unit) -> list[str]:
-    """Return a function's parameters and their kinds, and how it is reached from its class."""
-    if not isinstance(node := unit.node, Function):
-        return []
-    args = node.args
-    kinds = (args.posonlyargs, args.args, [args.vararg], args.kwonlyargs, [args.kwarg])
-    marks = {*map(ast.unparse, node.decorator_list)} & {"property", "staticmethod", "classmethod"}
-    names = [" ".join(arg.arg for arg in own if arg) for own in kinds]
-    return [type(node).__name__, *names, str(len(args.defaults)), *marks]
 
 
 def _only_raises(node: ast.stmt) -> bool:

@@ -9,15 +9,16 @@ from collections.abc import Iterable, Sequence
 from functools import cache
 
 from trueplumb.errors import InputError
-from trueplumb.refactor.source.normal import normal
+from trueplumb.refactor.source.normal import STOPS, normal
 from trueplumb.refactor.source.program import Program, is_examined
-from trueplumb.refactor.source.syntax import Function, own_decorators
+from trueplumb.refactor.source.syntax import Function, is_private, own_decorators, parameters_of
 from trueplumb.refactor.source.units import Unit, Units
 
 Key = tuple[str, ...]
 
 # A release changes these on purpose.
 VERSION = re.compile(r"(__)?(version|VERSION)(_info|_INFO|_tuple)?(__)?")
+_OF_A_RELEASE = re.compile(r"__version|(version|about)_*\.py |\d+(\.|, )\d+(\.|, )\d+")
 _PLACED = ("__file__", "__name__", "__package__", "__spec__", "globals")
 
 
@@ -97,13 +98,18 @@ class Counterparts:
             is_read = any(map(own_decorators, nodes)) or self._is_passed(called)
         else:
             is_read = any(getattr(n, f, 0) for n in nodes[1:] for f in ("bases", "decorator_list"))
+            is_read |= bool(unit.owner) and is_mixin(units.program, unit.owner)
+        taken = {name for name in unit.uses if units.binding(unit.file, name)}
+        if re.search(r"GeneratorExp|'map'", unit.text):
+            stops = (own for own in units.used([unit]) if own.uses & {"next", STOPS})
+            taken |= {STOPS} if any(stops) else set()
         return normal(
             unit.node,
             # A decorator may put another class in its place, which `super()` does not know of.
             owner=""
             if any(vars(head.node).get("decorator_list") for head in heads)
             else unit.owner,
-            taken={name for name in unit.uses if units.binding(unit.file, name)},
+            taken=taken,
             renamed=renamed,
             constants=self._constants_of(unit, units),
             annotated=is_read,
@@ -128,6 +134,8 @@ class Counterparts:
                         vars(head.node).get("bases") or vars(head.node).get("decorator_list")
                         for head in heads
                     )
+                    # Other code may read or override the public attribute of a class.
+                    is_plain &= not (heads and self._is_ours(unit)) or name.startswith("_")
                     if is_plain and sum(len(re.findall(stored, text)) for text in texts) == 1:
                         constants[unit] = value
         return constants
@@ -145,7 +153,9 @@ class Counterparts:
     def _is_written_out(self, constant: Unit, units: Units) -> bool:
         """Say whether a constant is in no normal form, and so need not be compared itself."""
         (name,) = constant.binds | constant.members
-        users = (u for u in units.every if u is not constant and repr(name) in u.text)
+        users = [u for u in units.every if u is not constant and repr(name) in u.text]
+        if not (users or name.startswith("_")):
+            return False
         return not any(repr(name) in self._normal(u, {}) for u in users if not u.is_import)
 
     def _renamed(self) -> dict[str, str]:
@@ -161,6 +171,7 @@ class Counterparts:
                 if not (name.endswith("__") or mentioning(other, name))
                 and not own_decorators(unit.node)
                 and (not unit.owner or name.startswith("_"))
+                and not units.may_look_up(name)
             }
             for units, other in sides
         ]
@@ -175,22 +186,32 @@ class Counterparts:
     def _passed(self, name: str) -> bool:
         """Say whether a function is handed to another, which may read its name or annotations."""
         for program in (self._ours.program, self._theirs.program):
-            for file in mentioning(program, name, r"[(,=\[]\s*(\w+\.)*", r"\s*[,)\]]"):
+            # A parameter such as `page: Page = Depends()` hands over its annotation.
+            if mentioning(program, name, r"[:\[]\s*(\w+\.)*", r"\s*[=,]\s*Depends\(\)"):
+                return True
+            for file in mentioning(program, name, r"[(,=:{\[]\s*(\w+\.)*", r"\s*[,)}\]]"):
                 with contextlib.suppress(InputError):
-                    calls = (n for n in ast.walk(program.tree(file)) if isinstance(n, ast.Call))
-                    if any(name in _handed(call) for call in calls):
+                    if any(name in _handed(node) for node in ast.walk(program.tree(file))):
                         return True
         return False
 
 
 def is_version(unit: Unit) -> bool:
-    """Say whether a statement only writes down the program's version."""
+    """Say whether a statement only writes down the program's version, and not that of a format."""
     is_named = bool(unit.binds) and all(map(VERSION.fullmatch, unit.binds))
     return (
         is_named
         and isinstance(unit.node, ast.Assign | ast.AnnAssign)
         and not (unit.uses - unit.binds - {"str"})
+        and bool(_OF_A_RELEASE.search(f"{unit.file} {ast.unparse(unit.node)}"))
     )
+
+
+def is_mixin(program: Program, name: str) -> bool:
+    """Say whether a class is one of several bases, of which another may read its fields."""
+    start = r"\bclass \w+\("
+    first = mentioning(program, name, rf"{start}\s*(\w+\.)*", r"\s*,\s*\w")
+    return bool(first or mentioning(program, name, rf"{start}[^):]*,\s*(\w+\.)*"))
 
 
 def _is_literal(node: ast.expr) -> bool:
@@ -198,11 +219,15 @@ def _is_literal(node: ast.expr) -> bool:
     return all(isinstance(own, kinds | ast.Load) for own in ast.walk(node))
 
 
-def _handed(call: ast.Call) -> set[str]:
-    if hasattr(builtins, getattr(call.func, "id", "")):
-        return set()
-    values = [*call.args, *(word.value for word in call.keywords)]
-    values += [item for value in values for item in getattr(value, "elts", ())]
+def _handed(node: ast.AST) -> set[str]:
+    """Return the names that a call is given, or that a collection holds."""
+    match node:
+        case ast.Call(callee, args, words) if not hasattr(builtins, getattr(callee, "id", "")):
+            values = [*args, *(word.value for word in words)]
+        case ast.List(values) | ast.Tuple(values) | ast.Set(values) | ast.Dict(_, values):
+            pass
+        case _:
+            return set()
     return {getattr(value, "id", None) or getattr(value, "attr", "") for value in values}
 
 
@@ -244,6 +269,13 @@ def importers(
         others = {file for _, name in names for file in mentioning(original, name)}
         others = (others & candidate.files.keys()) - {*surveyed}
         more = [file for file in sorted(others) if names & _imports(original, file)]
+        # An heir or a friend in another file may still call a private method in the old way.
+        for unit in (own for own in changed if own.owner and is_private(own.name)):
+            heads = after.binding(unit.file, unit.owner)
+            now = (own for head in heads for own in after.members(head) if own.name == unit.name)
+            if any(parameters_of(own.node) != parameters_of(unit.node) for own in now):
+                calling = {*mentioning(original, unit.name, r"\.")} & candidate.files.keys()
+                more += sorted(calling - {*surveyed, *more})
         surveyed += more
         if not (more and named):
             return surveyed

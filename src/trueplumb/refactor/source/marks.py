@@ -28,6 +28,9 @@ _BLOCKS = ("body", "orelse", "finalbody", "handlers", "cases")
 _UNMARKED = ("annotation", "returns", "pattern", "type_params")
 _NAME, _STORED = re.compile(r"Name\('(\w+)',"), re.compile(r"Name\('(\w+)',Store")
 _ATTRIBUTE = re.compile(r"\),'(\w+)',(?:Load|Store|Del)\(")
+_A_CASE = re.compile(r"\[(Eq|Is|In)\(\)\]|'isinstance'")
+# The key of the place where an `if` with no `else` goes on ends in this.
+IF_FALSE = " if false"
 _MARKS = re.compile(rf"{MARK}\((\d+)\)")
 
 
@@ -118,7 +121,12 @@ class Marks:
             return [node]
         is_tried = is_tried and any(isinstance(own, ast.Call) for own in ast.walk(node))
         mark, end = self._mark(node, key), (*key[:-1], f"{key[-1]} to its end")
+        falls_through = isinstance(node, ast.If) and not node.orelse
+        # The last of several cases is often never false, since the type has no other value.
+        falls_through &= not (is_elif and _A_CASE.search(key[-1]))
         self._walk(node, key, inside=True)
+        if falls_through:
+            vars(node)["orelse"] = [ast.Expr(self._mark(node, (*key[:-1], key[-1] + IF_FALSE)))]
         match node:
             # A statement before an `elif` would nest it, and Python allows 100 levels.
             case ast.If(test) if is_elif:

@@ -1,14 +1,14 @@
 """One spelling for code that Python runs alike. Code with one normal form behaves the same.
 
 Every rule keeps what is evaluated, and the order of it, whatever the values are. So none touches
-arithmetic or a comparison, which a class may define as it likes.
+arithmetic or a comparison of anything but literals, since a class may define those as it likes.
 """
 
 import ast
 import copy
 import re
 import string
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 from trueplumb.refactor.source.syntax import Function, is_docstring, locals_of, names_in
@@ -18,6 +18,9 @@ _Leaving = ast.Return | ast.Raise | ast.Continue | ast.Break
 # Code that calls one of these may read its variables by their names, as pandas' `query` does.
 _PRYING = re.compile(r"locals|vars|dir|eval|exec|query|_getframe|currentframe|stack|f_locals")
 _NEGATED = {ast.In: ast.NotIn, ast.NotIn: ast.In, ast.Is: ast.IsNot, ast.IsNot: ast.Is}
+# It is among the names that are taken if the code may raise this, which a comprehension passes on
+# and a `map` or a generator does not.
+STOPS = "StopIteration"
 _EMPTY = {"list": "[]", "tuple": "()", "dict": "{}"}
 _ALIASES = {"IOError": "OSError", "EnvironmentError": "OSError"}
 
@@ -50,6 +53,11 @@ def normal(
     """
     node = copy.deepcopy(node)
     nodes = [*ast.walk(node)]
+    prose = {part.value for part in nodes if isinstance(part, ast.Expr)}
+    texts = (part for part in nodes if isinstance(part, ast.Constant) and part not in prose)
+    # A library may look up a variable that a text names, as DuckDB does the frames of a query.
+    phrases = (own.value for own in texts if isinstance(own.value, str) and " " in own.value)
+    quoted = {*re.findall(r"\w+", " ".join(phrases))}
     for part in nodes:
         for field in ("id", "attr", "name"):
             if renamed and isinstance(name := getattr(part, field, None), str):
@@ -68,7 +76,7 @@ def normal(
         node = _Respelled({*taken, *bound}, keeps, values).visit(node)
         if isinstance(node, Function):
             _plain_super(node, owner)
-        _number_variables(node, {}, [])
+        _number_variables(node, {}, [], quoted)
     return text_of(node)
 
 
@@ -82,11 +90,11 @@ def _arguments(nodes: list[ast.AST]) -> list[ast.AST]:
 
 
 def _unannotate(function: Function, may: bool) -> None:
-    if may:
-        function.returns = None
-        for arg in ast.walk(function.args):
-            if isinstance(arg, ast.arg):
-                arg.annotation = None
+    """An annotation that calls something, as in `Annotated[int, Query()]`, is there to be read."""
+    holders = [arg for arg in ast.walk(function.args) if isinstance(arg, ast.arg)]
+    for holder, field in (*((arg, "annotation") for arg in holders), (function, "returns")):
+        if may and "Call(" not in text_of(getattr(holder, field)):
+            setattr(holder, field, None)
 
 
 def _plain_super(method: Function, owner: str) -> None:
@@ -136,8 +144,16 @@ class _Respelled(ast.NodeTransformer):
                     return ast.Dict([ast.Constant(w.arg) for w in words], [w.value for w in words])
             case ast.Call(ast.Attribute(ast.Constant(str(template)), "format")):
                 return _formatted(template, node) or node
+            case ast.Call(ast.Name(name), [given], []) if not {name, STOPS} & self._taken:
+                given = given if "map" in self._taken else _unmapped(given, self._taken)
+                return self._expression(own) if (own := _displayed(name, given)) else node
+            case ast.ListComp(ast.Name(name), [ast.comprehension(ast.Name(it), items, [], 0)]):
+                if name == it and "list" not in self._taken:
+                    return ast.Call(ast.Name("list", ast.Load()), [items], [])
             case ast.JoinedStr([] | [ast.Constant()] as parts):
                 return parts[0] if parts else ast.Constant("")
+            case ast.BinOp(left, ast.Add(), right) if _parts(left) and _parts(right):
+                return self._expression(_f_string([*_parts(left), *_parts(right)]))
         return node
 
     def _statement(self, node: ast.AST) -> ast.AST:
@@ -188,7 +204,9 @@ class _Respelled(ast.NodeTransformer):
         is_shared = any(isinstance(node, ast.Global | ast.Nonlocal) for node in nodes)
         returned = {node.value for node in nodes if isinstance(node, ast.Return)}
         mentions = [node for node in nodes if getattr(node, "id", "") == name]
-        is_read = any(isinstance(vars(n)["ctx"], ast.Load) and n not in returned for n in mentions)
+        loads = [node for node in mentions if isinstance(vars(node)["ctx"], ast.Load)]
+        # A `return` that is left with no assignment would read a global.
+        is_read = not returned.issuperset(loads) or 2 * len(loads) > len(mentions)
         is_local = not is_read or locals_of(function).get(name) is False
         return is_local and not is_shared and name not in names_in(*readers)
 
@@ -230,6 +248,64 @@ def _branch(test: ast.expr, body: list[ast.stmt], orelse: list[ast.stmt]) -> ast
     return ast.If(test, body, orelse)
 
 
+def _displayed(kind: str, given: ast.expr) -> ast.expr | None:
+    """Return the display or the comprehension for a call of `set`, `list` or `dict`."""
+    match kind, given:
+        case "set", ast.List([_, *_] as items) | ast.Tuple([_, *_] as items):
+            # A display of numbers may be in another order. That of texts varies anyway.
+            are_texts = all(type(getattr(item, "value", None)) is str for item in items)
+            return ast.Set(items) if are_texts else None
+        case _, ast.GeneratorExp() if re.search(r"\b(next|await|async)\b", ast.unparse(given)):
+            return None
+        case "list", ast.GeneratorExp(item, loops):
+            return ast.ListComp(item, loops)
+        case "set", ast.GeneratorExp(item, loops):
+            return ast.SetComp(item, loops)
+        case "dict", ast.GeneratorExp(ast.Tuple([key, value]), loops):
+            is_starred = ast.Starred in (type(key), type(value))
+            return None if is_starred else ast.DictComp(key, value, loops)
+    return None
+
+
+def _unmapped(node: ast.expr, taken: set[str]) -> ast.expr:
+    """Return the generator for a `map` of a lambda, a method or a builtin, or else the node."""
+    match node:
+        case ast.Call(ast.Name("map"), [ast.Lambda(args, item), items], []):
+            if (name := ast.unparse(args)).isidentifier() and "NamedExpr" not in text_of(item):
+                loop = ast.comprehension(ast.Name(name, ast.Store()), items, [], 0)
+                # The items of a generator share its variable, and each call has its own.
+                return (
+                    node if any(map(_is_scope, ast.walk(item))) else ast.GeneratorExp(item, [loop])
+                )
+        case ast.Call(ast.Name("map"), [function, items], []) if type(items) is not ast.Starred:
+            is_builtin = isinstance(function, ast.Name) and function.id not in taken
+            if is_builtin or re.fullmatch(r"(self|cls|str)\.\w+", ast.unparse(function)):
+                loop = ast.comprehension(ast.Name("each item", ast.Store()), items, [], 0)
+                call = ast.Call(function, [ast.Name("each item", ast.Load())], [])
+                return ast.GeneratorExp(call, [loop])
+    return node
+
+
+def _parts(node: ast.expr) -> list[ast.expr]:
+    """Return the parts of a literal text. Anything else has none."""
+    if isinstance(node, ast.JoinedStr):
+        return node.values
+    return [node] if isinstance(node, ast.Constant) and type(node.value) is str else []
+
+
+def _f_string(parts: Iterable[ast.expr]) -> ast.JoinedStr:
+    joined = list[ast.expr]()
+    for part in parts:
+        match joined, part:
+            case [*_, ast.Constant(str(before))], ast.Constant(str(text)):
+                joined[-1] = ast.Constant(before + text)
+            case _, ast.Constant(""):
+                pass
+            case _:
+                joined.append(part)
+    return ast.JoinedStr(joined)
+
+
 def _formatted(template: str, call: ast.Call) -> ast.expr | None:
     """Return the f-string for a call of `format`, if its arguments are evaluated alike."""
     given: dict[str | None, ast.expr] = {str(at): arg for at, arg in enumerate(call.args)}
@@ -240,9 +316,7 @@ def _formatted(template: str, call: ast.Call) -> ast.expr | None:
     except ValueError:
         return None
     for text, field, spec, conversion in pieces:
-        if text:
-            before = parts.pop() if parts and isinstance(parts[-1], ast.Constant) else None
-            parts.append(ast.Constant(getattr(before, "value", "") + text))
+        parts.append(ast.Constant(text))
         if field is not None:
             used.append(field or str(len(used)))
             if used[-1] not in given or "{" in (spec or ""):
@@ -255,11 +329,13 @@ def _formatted(template: str, call: ast.Call) -> ast.expr | None:
     # An f-string formats each value before it evaluates the next.
     is_plain = len(used) == 1 or all(isinstance(v, ast.Name | ast.Constant) for v in given.values())
     is_alike = {*used} == given.keys() and is_plain and not (is_mixed or is_starred)
-    return ast.JoinedStr(parts) if is_alike and used else None
+    return _f_string(parts) if is_alike and used else None
 
 
-def _number_variables(node: ast.AST, scope: dict[str, str], order: list[str]) -> None:
-    """Name each local variable by its first mention. Parameters and inner functions keep theirs."""
+def _number_variables(
+    node: ast.AST, scope: dict[str, str], order: list[str], kept: set[str]
+) -> None:
+    """Name each variable by its first mention, but for parameters, functions and those `kept`."""
     if isinstance(node, ast.Name):
         node.id = _numbered(node.id, scope, order)
     elif isinstance(node, ast.ExceptHandler) and node.name:
@@ -270,13 +346,13 @@ def _number_variables(node: ast.AST, scope: dict[str, str], order: list[str]) ->
     if _is_scope(node):
         outer, children = _outside_and_inside(node, children)
         for child in outer:
-            _number_variables(child, scope, order)
+            _number_variables(child, scope, order, kept)
         own = locals_of(node)
-        inner = scope | {name: f"{id(node)} {name}" if own[name] else name for name in own}
+        inner = scope | {n: f"{id(node)} {n}" if own[n] and n not in kept else n for n in own}
         shared = (part for part in ast.walk(node) if isinstance(part, ast.Global))
         inner |= {name: name for part in shared for name in part.names}
     for child in children:
-        _number_variables(child, inner, order)
+        _number_variables(child, inner, order, kept)
 
 
 def _outside_and_inside(scope: Any, children: list[ast.AST]) -> tuple[list[Any], list[Any]]:
@@ -294,28 +370,3 @@ def _numbered(name: str, scope: dict[str, str], order: list[str]) -> str:
     if variable not in order:
         order.append(variable)
     return str(order.index(variable))
-
-
-def type_text(hint: ast.expr) -> str:
-    """Return an annotation's text, which is the same for the spellings of one type."""
-    match hint:
-        case ast.Constant(str(text)) if re.fullmatch(r"[\w.]+(\[.*\])?( \| .*)?", text):
-            try:
-                return type_text(ast.parse(text, mode="eval").body)
-            except SyntaxError:
-                return text
-        case ast.BinOp(left, ast.BitOr(), right):
-            return f"{type_text(left)} | {type_text(right)}"
-        case ast.Subscript(generic, inner):
-            name, parts = (
-                type_text(generic),
-                inner.elts if isinstance(inner, ast.Tuple) else [inner],
-            )
-            texts = [*map(ast.unparse if name == "Literal" else type_text, parts)]
-            if name in ("Optional", "Union"):
-                return " | ".join([*texts, "None"] if name == "Optional" else texts)
-            return f"{name}[{', '.join(texts)}]"
-        case ast.Name(name) | ast.Attribute(ast.Name("typing" | "t" | "abc"), name):
-            is_alias = name in ("List", "Dict", "Set", "FrozenSet", "Tuple", "Type")
-            return name.lower() if is_alias else name
-    return ast.unparse(hint)

@@ -18,7 +18,7 @@ from trueplumb.errors import InputError
 from trueplumb.evidence import zips
 
 _DEEPEST = 5_000
-_OF_TESTS = re.compile(r"(^|/)(tests?/|test_[^/]*\.py$|[^/]*_test\.py$|conftest\.py$)")
+_OF_TESTS = re.compile(r"(^|/)(tests?/|tests\.py$|test_[^/]*\.py$|[^/]*_test\.py$|conftest\.py$)")
 _OF_TOOLS = re.compile(r"^(docs?/|(setup|noxfile)\.py$)")
 # Hidden files and key files stay out, since the program is copied into the run's folder.
 PASSED_OVER = re.compile(r"(^|/)(\.|__pycache__/)|\.(py[co]|env|pem|key)$")

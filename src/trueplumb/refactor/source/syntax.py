@@ -100,3 +100,39 @@ def but(node: _Node, **fields: Any) -> _Node:
     other = copy.copy(node)
     vars(other).update(fields)
     return other
+
+
+def type_text(hint: ast.expr) -> str:
+    """Return an annotation's text, which is the same for the spellings of one type."""
+    match hint:
+        case ast.Constant(str(text)) if re.fullmatch(r"[\w.]+(\[.*\])?( \| .*)?", text):
+            try:
+                return type_text(ast.parse(text, mode="eval").body)
+            except SyntaxError:
+                return text
+        case ast.BinOp(left, ast.BitOr(), right):
+            return f"{type_text(left)} | {type_text(right)}"
+        case ast.Subscript(generic, inner):
+            name, parts = (
+                type_text(generic),
+                inner.elts if isinstance(inner, ast.Tuple) else [inner],
+            )
+            texts = [*map(ast.unparse if name == "Literal" else type_text, parts)]
+            if name in ("Optional", "Union"):
+                return " | ".join([*texts, "None"] if name == "Optional" else texts)
+            return f"{name}[{', '.join(texts)}]"
+        case ast.Name(name) | ast.Attribute(ast.Name("typing" | "t" | "abc"), name):
+            is_alias = name in ("List", "Dict", "Set", "FrozenSet", "Tuple", "Type")
+            return name.lower() if is_alias else name
+    return ast.unparse(hint)
+
+
+def parameters_of(node: ast.stmt) -> list[str]:
+    """Return a function's parameters and their kinds, and how it is reached from its class."""
+    if not isinstance(node, Function):
+        return []
+    args = node.args
+    kinds = (args.posonlyargs, args.args, [args.vararg], args.kwonlyargs, [args.kwarg])
+    marks = {*map(ast.unparse, node.decorator_list)} & {"property", "staticmethod", "classmethod"}
+    names = [" ".join(arg.arg for arg in own if arg) for own in kinds]
+    return [type(node).__name__, *names, str(len(args.defaults)), *marks]

@@ -9,12 +9,17 @@ from pathlib import PurePosixPath
 
 from trueplumb.refactor.source import syntax
 from trueplumb.refactor.source.normal import text_of
-from trueplumb.refactor.source.program import Program
+from trueplumb.refactor.source.program import Program, is_examined
 from trueplumb.refactor.source.risks import altered_by, risks_in
 from trueplumb.refactor.source.syntax import Definition, Function, Import, definitions, names_in
 
 _DYNAMIC = ("globals", "vars", "locals", "exec", "eval", "__import__")
 _LOOKING_UP = ("importlib", "import_module", "__import__", "getattr", "globals")
+_BY_TEXT = re.compile(rb"\b(getattr|hasattr|globals|getmembers|dir|vars)\(")
+# A text that starts or ends a name: "_on_" + kind, f"visit_{kind}", kind + "_handler".
+_AFFIX = re.compile(
+    r"""["'](\w*[^\W_]\w*_)(?=["'{%])|(?:\}|%s|\+ *["']|endswith\(["'])(_\w*[^\W_])(?=["'])"""
+)
 # Such an attribute of an unknown object is far likelier one of Python's than one of the program's.
 _COMMON = frozenset(name for kind in (dict, list, set, str) for name in dir(kind))
 
@@ -188,6 +193,19 @@ class Units:
         if listed := self.listed_in_all(file):
             return name in listed
         return not name.startswith("_") and not re.match(r"_[^_]", PurePosixPath(file).name)
+
+    def may_look_up(self, name: str) -> bool:
+        """Say whether some code may put a name together, as `getattr(self, "_on_" + kind)` does."""
+        return any(name.startswith(own) or name.endswith(own) for own in self._affixes)
+
+    @cached_property
+    def _affixes(self) -> set[str]:
+        if "affixes" not in self.program.memo:
+            files = (own for file, own in self.program.files.items() if is_examined(file))
+            texts = (own.decode("latin-1") for own in files if _BY_TEXT.search(own))
+            found = (found for text in texts for found in _AFFIX.findall(text))
+            self.program.memo["affixes"] = {"".join(own) for own in found}
+        return {*self.program.memo["affixes"]}
 
     def needed(self, roots: Sequence[Unit], stops: Collection[Unit] = ()) -> list[Unit]:
         """Return what some units use, and the statements that may alter that at import."""

@@ -44,7 +44,8 @@ function ofFunction({ scope, verdict: word, text, details: { drifts, unreached }
       h("dl", h("dt", "The original"), h("dd", original), h("dt", "The rewrite"), h("dd.alert", candidate)),
       unsteady && h("small", "The rewrite's own result varies from run to run."))),
     word === "INCONCLUSIVE" && unreached.length > 0 &&
-      table(["Not reached", "Code"], unreached.map(({ version, line, text: code }) => [`${version}, line ${line}`, h("code", code)])));
+      table(["Not reached", "Code"], unreached.map(({ version, line, text: code, never_false: always }) =>
+        [`${version}, line ${line}`, h("code", always ? `${code}  # never false` : code)])));
 }
 
 function diff(patch) {

@@ -14,7 +14,7 @@ import sys
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from datetime import datetime
-from itertools import islice, product
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -22,10 +22,11 @@ from trueplumb.phrases import listed, shortened
 from trueplumb.refactor.records import Doubt
 from trueplumb.refactor.source import syntax
 from trueplumb.refactor.source.change import Change
+from trueplumb.refactor.source.counterparts import is_mixin, mentioning
 from trueplumb.refactor.source.marks import Place
-from trueplumb.refactor.source.normal import text_of, type_text
+from trueplumb.refactor.source.normal import text_of
 from trueplumb.refactor.source.survey import Target
-from trueplumb.refactor.source.syntax import Definition, Function, lines_of, names_in
+from trueplumb.refactor.source.syntax import Definition, Function, lines_of, names_in, type_text
 from trueplumb.refactor.source.units import Unit, Units, nodes_in
 
 _Nodes = Sequence[ast.AST]
@@ -42,6 +43,10 @@ _PLAIN_KEYWORDS = ("key", "sep", "end")
 _EXAMINED = re.compile(
     r"(pydantic\.)?((field_|model_|root_)?validator|(field|model)_serializer|computed_field)\b"
 )
+# These convert, check or choose by a function's annotations, so it matters if one comes or goes.
+_READERS = (
+    r"(Depends|Security|Fire|typer\.run|add_api_route|validate_\w+|beartype|typechecked|tool)"
+)
 # A request or a command is compared whole, with what these keywords give it.
 _SENT = {
     "http": "headers params json data cookies auth verify",
@@ -52,15 +57,20 @@ _USUAL = (builtins, str, bytes, Path, datetime, dataclasses, json, os, re, shuti
 
 
 def touched(
-    change: Change, target: Target, is_compared: _Test = lambda _: False, asks: Collection[str] = ()
+    change: Change,
+    target: Target,
+    is_compared: _Test = lambda _: False,
+    tried: Collection[str] = (),
 ) -> Iterator[Doubt]:
     """Say what such changes there are in the code that a target answers for.
 
-    What some decorators declare `is_compared` in another way, as is what it `asks` of the world.
+    What some decorators declare `is_compared` in another way. So is what the probes `tried`: some
+    of "http", "process" and "encoding".
     """
     scopes, changed = change.scope(target), change.changed(target)
     names, (old, new) = change.names(target), map(nodes_in, changed)
     yield from _touched_decorators(nodes_in(scopes[0]), nodes_in(scopes[1]), names, is_compared)
+    yield from _read_annotations(change, target)
     # A library's base class reads the body of its heirs, as a model's or a table's fields.
     ours, theirs = map(_fields, (change.survey.units, change.units), scopes)
     for name, units in ours.items():
@@ -72,11 +82,31 @@ def touched(
             yield Doubt(cause="fields", text=text)
     kept = {number for own in _numbers(nodes_in(scopes[1])).values() for number in own}
     were = {number for own in _numbers(nodes_in(scopes[0])).values() for number in own}
-    for text in islice(_swapped_numbers(_numbers(old), _numbers(new), were, kept), 1):
+    for text in dict.fromkeys(_swapped_numbers(_numbers(old), _numbers(new), were, kept)):
         yield Doubt(cause="number", text=text)
-    sent = {word for what in asks for word in _SENT.get(what, "").split()}
-    own = {unit.name for unit in change.survey.units.every}
-    yield from (Doubt(cause="keyword", text=text) for text in _lost_keywords(old, new, own, sent))
+    own = {unit.name for unit in change.survey.units.every if not hasattr(builtins, unit.name)}
+    yield from (Doubt(cause="keyword", text=text) for text in _lost_keywords(old, new, own, tried))
+
+
+def _read_annotations(change: Change, target: Target) -> Iterator[Doubt]:
+    """A direct call takes no notice of an annotation, by which a library converts the input."""
+    old, new = (_hints(own) for own in (target.own, change.roots[target]))
+    if differing := sorted(name for name in old.keys() & new.keys() if old[name] != new[name]):
+        program, start = change.survey.original, rf"\b{_READERS}\([^)]*\b"
+        marks = " ".join(map(ast.unparse, target.node.decorator_list))
+        is_handed = mentioning(program, target.name, start, r"\b(?![(.])") or mentioning(
+            program, target.name, after=r"\s*[=,]\s*Depends\(\)"
+        )
+        is_handed = is_handed if target.method in (None, "__init__", "__call__") else []
+        if is_handed or re.search(rf"\b{_READERS}\b", marks):
+            text = f"a library reads the annotation of {listed(differing)}, which changed"
+            yield Doubt(cause="decorator", text=text)
+
+
+def _hints(units: Sequence[Unit]) -> dict[str, str]:
+    functions = (unit.node for unit in units if isinstance(unit.node, Function))
+    args = (arg for own in functions for arg in ast.walk(own.args) if isinstance(arg, ast.arg))
+    return {arg.arg: type_text(arg.annotation) if arg.annotation else "" for arg in args}
 
 
 def _touched_decorators(
@@ -101,18 +131,27 @@ def _swapped_numbers(
         others = new.get(shape, [])
         for a, b in zip(numbers, others, strict=True) if len(numbers) == len(others) else ():
             if a != b and (a not in left or b not in was) and not {a, b} <= _OFFSETS:
-                yield f"{a:,} became {b:,}, and no probe showed what that does"
+                yield became(a, b)
 
 
-def _lost_keywords(ours: _Nodes, theirs: _Nodes, own: set[str], sent: set[str]) -> Iterator[str]:
+def became(old: float, new: float) -> str:
+    """Word the doubt about a number."""
+    return f"{old:,} became {new:,}, and no probe showed what that does"
+
+
+def _lost_keywords(
+    ours: _Nodes, theirs: _Nodes, own: set[str], tried: Collection[str]
+) -> Iterator[str]:
     """A keyword that a library's function no longer gets may matter on another machine or day."""
-    passed = _PLAIN_CALLS | own
+    passed, sent = _PLAIN_CALLS | own, {w for what in tried for w in _SENT.get(what, "").split()}
     old, new = Counter(_calls(ours)), Counter(_calls(theirs))
     for (callee, count, keywords), other in product(old - new, new - old):
         kept = dict(other[2]).keys()
         is_alike = (callee, count) == other[:2] and callee not in passed and None not in kept
         for word, value in keywords if is_alike and kept < dict(keywords).keys() else ():
-            if word not in {*kept, *sent} and not (word and _is_idle(callee, word, value)):
+            is_utf8 = word == "encoding" and re.fullmatch(r"'utf.?8'", value.lower())
+            is_idle = word and (_is_idle(callee, word, value) or (is_utf8 and word in tried))
+            if word not in {*kept, *sent} and not is_idle:
                 lost = shortened(f"{word}={value}" if word else f"**{value}", 50)
                 yield f"{callee} no longer gets {lost}, and no probe showed what that does"
 
@@ -139,9 +178,8 @@ def _calls(nodes: _Nodes) -> Iterator[tuple[str, int, tuple[tuple[str | None, st
 
 
 def _is_idle(callee: str, word: str, value: str) -> bool:
-    """Say whether a keyword only repeats its default, or its loss is examined in another way."""
-    is_utf8 = word == "encoding" and re.fullmatch(r"'utf.?8'", value.lower())
-    if is_utf8 or value == "None" or word in _PLAIN_KEYWORDS:
+    """Say whether a keyword only repeats its default, or any call shows its loss."""
+    if value == "None" or word in _PLAIN_KEYWORDS:
         return True
     for owner in _USUAL:
         with contextlib.suppress(AttributeError, KeyError, TypeError, ValueError):
@@ -176,11 +214,23 @@ def _decorations(
 
 def _fields(units: Units, scope: Sequence[Unit]) -> dict[str, list[Unit]]:
     """Return the head and the fields of each class in a scope that comes from a library's."""
-    heads = (unit for unit in scope if unit.classes and unit.name and _is_heir(units, unit))
+    classes = (unit for unit in scope if unit.classes and unit.name)
+    heads = (own for own in classes if _is_heir(units, own) or _is_mixed_in(units, own))
     return {
         head.name: [head, *(m for m in units.members(head) if not isinstance(m.node, Function))]
         for head in heads
     }
+
+
+def _is_mixed_in(units: Units, head: Unit) -> bool:
+    """Say whether a class lends a library's fields to others, as a table's mixin does."""
+    fields = (own for own in units.members(head) if not isinstance(own.node, Function))
+    used = (
+        own for field in fields for name in field.uses for own in units.binding(head.file, name)
+    )
+    return any(own.is_import and _is_heir(units, own) for own in used) and is_mixin(
+        units.program, head.name
+    )
 
 
 def _is_heir(units: Units, unit: Unit, depth: int = 0) -> bool:

@@ -1,17 +1,20 @@
 """The parts of a change that no probe of a function can examine. They are read from the text."""
 
 import ast
+import builtins
 import re
+import sys
 from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
 
 from trueplumb.phrases import listed
 from trueplumb.refactor.records import Doubt
 from trueplumb.refactor.source.change import Change, is_hook
-from trueplumb.refactor.source.counterparts import mentioning
+from trueplumb.refactor.source.counterparts import is_version, mentioning
 from trueplumb.refactor.source.program import is_of_tests
 from trueplumb.refactor.source.syntax import Import, decorators, names_in, own_decorators
 from trueplumb.refactor.source.units import Unit, Units
+from trueplumb.refactor.unseen.order import reordered
 from trueplumb.refactor.unseen.world import DECLARING
 
 # Assignments that call one of these, or nothing, make data whose contents can be compared.
@@ -40,6 +43,8 @@ class Gaps:
         if not survey.wanted:
             doubts += self._gone(same.missing(self._before.every, self._after.every))
             doubts += self._come(same.missing(self._after.every, self._before.every))
+            doubts += reordered(change, lambda unit: self._acts(unit, self._before))
+            doubts += [*self._redirected(), *self._read_docstrings()]
         if files := [*self._data(data)]:
             what = listed(dict.fromkeys(files), most=3)
             doubts.append(Doubt(cause="data", text=f"What changed in {what} was not examined."))
@@ -56,6 +61,36 @@ class Gaps:
                 yield from [file] if any(name in unit.text for unit in units) else []
             elif not (is_of_tests(file) or file.endswith(_OF_PROSE)) or mentioning(original, name):
                 yield file
+        # A module may be named like a test, and yet be a part of the program.
+        for file in original.differing(change.program):
+            if original.is_code(file) and is_of_tests(file) and file not in change.survey.files:
+                stem = PurePosixPath(file).stem
+                yield from [file] if mentioning(original, stem, r"(from|import) [\w.]*\b") else []
+
+    def _read_docstrings(self) -> Iterator[Doubt]:
+        """A module's docstring is code to a function that is given it, such as docopt."""
+        for file in self._change.survey.files:
+            old, new = (own.tree(file) for own in (self._original, self._change.program))
+            is_read = re.search(r"(?<!print)\(__doc__[,)]", self._original.source(file))
+            if is_read and ast.get_docstring(old) != ast.get_docstring(new):
+                text = f"{file}: its docstring changed, and the code reads it."
+                yield Doubt(cause="outside", text=text)
+
+    def _redirected(self) -> Iterator[Doubt]:
+        """Say which exports lead to another definition, while the first is still there."""
+        before, after = self._before, self._after
+        for unit in (own for own in before.every if own.is_import and own.binds):
+            (name,), old = unit.binds, before.origin(unit)
+            is_export = unit.file.endswith("__init__.py") or name in before.listed_in_all(unit.file)
+            for new in {after.origin(own) for own in after.binding(unit.file, name)} - {old, ""}:
+                if is_export and self._is_dropped(unit) and all(map(self._is_defined, (old, new))):
+                    text = f"{unit.file} exports {new} as {name}, in the place of {old}."
+                    yield Doubt(cause="value", text=text)
+
+    def _is_defined(self, origin: str) -> bool:
+        program, (module, _, name) = self._change.program, origin.rpartition(".")
+        files = [file for file in mentioning(program, name) if program.module(file) == module]
+        return any(name in own.binds and not own.is_import for own in Units(program, files).every)
 
     def _lost_targets(self) -> Iterator[Doubt]:
         change = self._change
@@ -66,6 +101,7 @@ class Gaps:
             # Other code may still look it up, or a decorator may have registered it.
             is_left = not now and (own_decorators(target.node) or self._is_named(name))
             is_left = is_left or (bool(target.method) and is_hook(target.own[-1], self._before))
+            is_left = is_left or (not now and self._before.may_look_up(name))
             if change.is_exported(target) or target in change.survey.named or is_left:
                 other = f"{change.program.module(now[-1].file)}.{now[-1].name}" if now else ""
                 moved = f" (it became {other})" if now else ""
@@ -82,6 +118,7 @@ class Gaps:
 
     def _gone(self, units: Sequence[Unit]) -> Iterator[Doubt]:
         imports = [own for own in self._before.every if own.is_import and own not in units]
+        stars = {own.file for own in self._after.every if own.is_import and not own.binds}
         for unit in (*units, *filter(self._is_dropped, imports)):
             file, names = self._change.program.name(unit.file), listed(sorted(unit.binds))
             if lost := self._lost(unit):
@@ -89,7 +126,10 @@ class Gaps:
                 yield Doubt(cause="lost_name", text=text)
             elif self._acts(unit, self._before):
                 yield _outside(unit.file, unit)
-            elif isinstance(unit.node, Import) and self._registers(unit, unit.node):
+            elif unit.file not in stars and (needed := self._still_used(unit)):
+                text = f"{file} no longer has {listed(needed)}, which it still uses."
+                yield Doubt(cause="lost_name", text=text)
+            elif isinstance(unit.node, Import) and _registers(unit, self._before, self._after):
                 does = "which does more at import than define names"
                 yield Doubt(cause="outside", text=f"{file} no longer imports {names}, {does}.")
             elif isinstance(unit.node, Import) and self._is_meant(unit, unit.node):
@@ -104,13 +144,32 @@ class Gaps:
                 text = f"{unit.file} no longer exports {listed(sorted(lost))}."
                 yield Doubt(cause="lost_name", text=text)
 
+    def _still_used(self, unit: Unit) -> list[str]:
+        """Return the names that went with a unit, and that code outside the functions reads."""
+        after = self._after
+        names = (n for n in unit.binds if not (after.binding(unit.file, n) or hasattr(builtins, n)))
+        every = (own for own in after.every if own.file == unit.file and not own.name)
+        values = (own.node.value for own in every if isinstance(own.node, ast.Assign | ast.Expr))
+        gone = {*names}
+        return sorted(gone & names_in(*values) if gone and unit.is_import else ())
+
     def _is_dropped(self, unit: Unit) -> bool:
         kept = self._after.binding(unit.file, min(unit.binds, default=""))
         return self._before.origin(unit) not in map(self._after.origin, kept)
 
     def _come(self, units: Sequence[Unit]) -> Iterator[Doubt]:
-        for unit in (unit for unit in units if not unit.owner):
+        for unit in (own for own in self._after.every if own.is_import):
+            if unit.file in self._original.files and _registers(unit, self._after, self._before):
+                file, does = self._change.program.name(unit.file), "more than define names"
+                text = f"{file} has a new `{ast.unparse(unit.node)}`, which does {does}."
+                yield Doubt(cause="outside", text=text)
+        for unit in units:
             file, names = self._change.program.name(unit.file), sorted(unit.binds)
+            if setting := self._new_setting(unit):
+                text = f"{file}: no code uses the new {setting}, so a library may read it."
+                yield Doubt(cause="outside", text=text)
+            if setting or unit.owner:
+                continue
             public = listed(name for name in names if not name.startswith("_"))
             is_new = not any(self._before.binding(self._change.same.home(unit), n) for n in names)
             if self._acts(unit, self._after):
@@ -122,6 +181,25 @@ class Gaps:
                 yield Doubt(cause="decorator", text=f"{file}: {what} was not examined.")
             elif public and not is_housekeeping(unit):
                 self.notes.append(f"{file}: there is nothing to compare the new {public} with.")
+
+    def _new_setting(self, unit: Unit) -> str | None:
+        """Return the name of a new public value that nothing mentions, as a framework's setting."""
+        match unit.node:
+            case ast.Assign([ast.Name(name)]) | ast.AnnAssign(ast.Name(name), value=ast.expr()):
+                name = min(unit.binds | unit.members)
+            case _:
+                return None
+        if name[0] == "_" or is_housekeeping(unit) or is_version(unit):
+            return None
+        home, before = self._change.same.home(unit), self._before
+        if unit.owner:
+            heads = before.binding(home, unit.owner)
+            is_old = any(name in own.members for head in heads for own in before.members(head))
+            # A field that is declared with its type is a parameter, as a rule.
+            is_new = bool(heads) and not is_old and isinstance(unit.node, ast.Assign)
+        else:
+            is_new = not before.binding(home, name)
+        return name if is_new and _is_unread(name, self._after) else None
 
     def _lost(self, unit: Unit) -> set[str]:
         """Return the public values and the exports that went with one of the original's units."""
@@ -138,19 +216,6 @@ class Gaps:
             return {n for n in names if n in listing or (gathers and is_own and n[0] != "_")}
         return {n for n in names if self._before.is_public(file, n) or n == "__version__"}
 
-    def _registers(self, unit: Unit, node: Import) -> bool:
-        """Say whether a dropped import was there only to run one of the program's modules."""
-        name = node.names[0].name.rpartition(".")[2]
-        kept = (own for own in self._after.every if own.is_import and own.file == unit.file)
-        if self._is_read(unit, name) or any(name in own.text for own in kept):
-            return False
-        files = [file for file in self._original.files if f"/{file}".endswith(f"/{name}.py")]
-        return any(
-            not (own.is_script or own.owner)
-            and (not own.binds or any(map(own_decorators, own.definitions)))
-            for own in Units(self._original, files).every
-        )
-
     def _is_meant(self, unit: Unit, node: Import) -> bool:
         """Say whether a dropped import that its module does not use is plainly no leftover.
 
@@ -164,16 +229,12 @@ class Gaps:
         is_public = self._before.is_public(unit.file, name)
         if alias.asname == alias.name:
             return is_public
-        if name == "*" or self._is_read(unit, name):
+        if name == "*" or _is_read(unit, self._before):
             return False
         if alias.asname and (is_public if isinstance(node, ast.ImportFrom) else name[0] == "_"):
             return True
         lines = self._original.source(unit.file).split("\n")
         return any(_MEANT.search(lines[own.lineno - 1]) for own in (node, alias))
-
-    def _is_read(self, unit: Unit, name: str) -> bool:
-        others = (own for own in self._before.every if own is not unit)
-        return any(own.file == unit.file and name in own.uses for own in others)
 
     def _acts(self, unit: Unit, units: Units) -> bool:
         """Say whether a statement may do more at import than prepare what the functions use."""
@@ -193,7 +254,42 @@ class Gaps:
                     makers = (u for n in names_in(owner) for u in units.binding(unit.file, n)[:1])
                     if any(_callee(maker) not in _PLAIN for maker in makers):
                         return True
-        return not is_housekeeping(unit) and "I/O" in unit.risks
+        return not is_housekeeping(unit) and ("I/O" in unit.risks or _only_calls(unit, units))
+
+
+def _is_unread(name: str, units: Units) -> bool:
+    return not mentioning(units.program, name, after=r"\b(?! *(:[^=\n]+)?=[^=])")
+
+
+def _only_calls(unit: Unit, units: Units) -> bool:
+    """Say whether a value that nothing reads is made by a call, which may be there to act."""
+    calls = (node.func for node in unit.nodes if isinstance(node, ast.Call))
+    makers = (own for name in names_in(*calls) for own in units.binding(unit.file, name))
+    origins = {units.origin(own).partition(".")[0] for own in makers}
+    is_foreign = bool(unit.binds and origins - sys.stdlib_module_names)
+    return is_foreign and all(_is_unread(name, units) for name in unit.binds)
+
+
+def _registers(unit: Unit, units: Units, others: Units) -> bool:
+    """Say whether an import that `others` lack is there only to run a module of the program."""
+    name = units.origin(unit).rpartition(".")[2]
+    kept = (own for own in others.every if own.is_import and own.file == unit.file)
+    if _is_read(unit, units) or any(name in others.origin(own).split(".") for own in kept):
+        return False
+    files = [file for file in units.program.files if f"/{file}".endswith(f"/{name}.py")]
+    return any(
+        not (own.is_script or own.owner)
+        and (not own.binds or any(map(own_decorators, own.definitions)))
+        for own in Units(units.program, files).every
+    )
+
+
+def _is_read(unit: Unit, units: Units) -> bool:
+    """Say whether a module uses what it imports. `import a.b` is there for `b`."""
+    alias = vars(unit.node)["names"][0]
+    name = alias.asname or alias.name.rpartition(".")[2]
+    others = (own for own in units.every if own is not unit and own.file == unit.file)
+    return any(name in own.uses or ("." in alias.name and name in own.attributes) for own in others)
 
 
 def is_housekeeping(unit: Unit) -> bool:

@@ -21,6 +21,7 @@ About = Mapping[str, Any]
 Parameters = Sequence[Mapping[str, Any]]
 
 _MOST_BY_NAME = 12
+_RECORD = re.compile(r"'(namedtuple|NamedTuple|TypedDict|Enum|IntEnum)'")
 
 
 def further_probes(name: str, ours: About, theirs: About, pins: Sequence[Steps]) -> list[Steps]:
@@ -119,12 +120,17 @@ def changed_values(change: Change, ours: Side, theirs: Side) -> Iterator[Doubt]:
             if is_aside or not now or not survey.units.is_public(file, name):
                 continue
             if old.get(name) is None or new.get(name) is None:
-                unknown += [] if same.keys(was) == same.keys(now) else [name]
+                is_alike = _RECORD.search(was[0].text) and _record(ours, module, name) == _record(
+                    theirs, module, name
+                )
+                unknown += [] if is_alike or same.keys(was) == same.keys(now) else [name]
             elif old[name] != new[name]:
-                # What is made of the program's version changes with it.
+                # The same code may make another text, of the version or of the sandbox's folders.
                 used = survey.units.used(was)
-                is_dated = any(map(is_version, used)) and not same.missing(used, change.units.every)
-                different += [] if is_dated else [name]
+                is_made = any(map(is_version, used)) or re.match(r"(\w*Path\()?'/", old[name])
+                different += (
+                    [] if is_made and not same.missing(used, change.units.every) else [name]
+                )
         if different:
             text = (
                 f"{file}: the value of {listed(different)} changed, which any importer would see."
@@ -133,6 +139,14 @@ def changed_values(change: Change, ours: Side, theirs: Side) -> Iterator[Doubt]:
         if unknown:
             text = f"{file}: {listed(unknown)} changed, and its own value was not compared."
             yield Doubt(cause="value", text=text)
+
+
+def _record(side: Side, module: str, name: str) -> object:
+    """Return all that there is to a class that a call made, and that has no code of its own."""
+    if (about := side.imports.get(module, {}).get("members", {}).get(name)) is None:
+        return side
+    fields = [(own["name"], own["default"]) for own in about.get("parameters", ())]
+    return fields, side.traits.get(module, {}).get(name)
 
 
 def lost_traits(
