@@ -24,7 +24,7 @@ SCALE = "def scale(x: int) -> list[float]:\n    return [i * (x % 900) / 7 for i 
 def compare(run, write):
     def compare(old, new):
         files = write("old.py", old), write("new.py", new)
-        result = run("refactor", *files, "--seconds", 2, "--gate", "--json")
+        result = run("refactor", *files, "--seconds", 1, "--gate", "--json")
         (finding,) = by_function(json.loads(result.out)["findings"]).values()
         return (
             result.code,
@@ -91,7 +91,7 @@ def test_a_change_outside_the_functions_is_accepted_for_that_edit_alone(run, wri
     def code(new):
         old = "import os\nos.environ['A'] = 'a'\ndef f(): pass\n"
         files = write("old.py", old), write("new.py", old.replace("'a'", new))
-        return run("refactor", *files, "--gate").code
+        return run("refactor", *files, "--gate", "--seconds", 0.3).code
 
     assert code("'b'") == 4
     run("accept", "--why", "Another setting.")

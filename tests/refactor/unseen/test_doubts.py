@@ -20,6 +20,7 @@ FAILS = {
     "token_length": ("Count how often", "counts ", "counts "),
     "response": ("# The server answers", "returns", " at line "),
     "keyword": ("size=", "returns", "raises TypeError"),
+    "other_option": ("fee(0, ", "returns", "returns"),
     "exception_code": ("find(", "(404, ", "(500, "),
 }
 UNSEEN = {
@@ -29,7 +30,6 @@ UNSEEN = {
     "slots_added": "has a __dict__",
     "mail_body": "tries to connect",
     "far_default": "the default of most",
-    "other_option": "the parameter options",
     "queued_job": "`JOBS.put(n)`, whose effect no probe shows",
     "enum_value": "1 became 3",
     "private_state": "another private state",

@@ -59,7 +59,7 @@ class Differences:
                 for code, own in zip(self._code, reached, strict=True)
             )
             through.update((place in ours, place) for place in ours ^ theirs)
-            edits.update((ours | theirs) & self._edited)
+            edits = {*(ours | theirs) & self._edited}
         signs = signs if signs or self.tolerance else frozenset({"text"})
         return Kind(signs, frozenset(through), is_odd(steps), frozenset(edits))
 

@@ -44,7 +44,7 @@ class Kind(NamedTuple):
     """`signs` say what differs. `through` is the code that only one of the versions ran.
 
     It is `odd` if its input holds a number that few programs meet, such as 1e308. `edits` are the
-    changed places that it ran, of which any may be its cause.
+    changed places of the step that differs, of which any may be its cause.
     """
 
     signs: frozenset[str]

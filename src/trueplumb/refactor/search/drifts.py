@@ -27,6 +27,7 @@ from trueplumb.refactor.witnesses import in_a_line
 _MODEST, _TINY, _NOTICEABLE = 10_000, 20, 0.02
 _SMALLER = (0, 0.03, 0.1, 0.3, 0.55, 0.75)
 _MOST_DRIFTS, _MOST_TRIES, _MOST_HISTORIES, _ENOUGH_FOR_A_SHARE = 6, 8, 3, 3_000
+_PLAIN_STEPS = ("see(", "see.new(", "see.method(", "see.attribute(", "see.again(")
 _TIMED_OUT = [{"ends": SLOW}]
 _SHRINKING, _FOR_A_SECOND_KIND, _LONG_LIMIT = 0.7, 2, 6 * LIMIT
 
@@ -190,7 +191,8 @@ class Prober:
             if difference.is_endless and self._is_large(difference.value):
                 self.record.unfinished += 1
             elif self._is_new(difference) and (len(self._found) < _MOST_DRIFTS or any(odd)):
-                tries = [difference] if is_variant else [self._shrunk(difference), difference]
+                is_plain = is_variant and len(difference.value.steps) == 1
+                tries = [difference] if is_plain else [self._shrunk(difference), difference]
                 if any(map(self._keep, tries)):
                     self._pursued.append(difference.kind._replace(edits=frozenset()))
                 else:
@@ -221,11 +223,21 @@ class Prober:
             if not (values := list(islice(untried, 4 if is_case(best.steps) else 24))):
                 break
             tried.update(map(str, values))
-            found = _by_size(self._compared(values))
-            new = (own for own in found if not own.kind.is_like(self._pursued))
-            if alike := [own for own in new if own.kind.signs == difference.kind.signs]:
-                simpler = simplifications(best := (difference := alike[0]).value)
+            if (smaller := self._alike(difference, values)) is not difference:
+                simpler = simplifications(best := (difference := smaller).value)
+        # There may have been no time to cut out each plain call, and a chain keeps its first.
+        steps = best.steps
+        if steps[1:] and all(step.startswith(_PLAIN_STEPS) for step in steps):
+            alone = ([step] for step in steps if step.startswith("see("))
+            cut = ([*steps[:at], *steps[at + 1 :]] for at in range(1, len(steps)))
+            values = [*map(read_probe, islice((*alone, *cut), 12))]
+            return self._alike(difference, [v for v in values if all(n in str(v) for n in names)])
         return difference
+
+    def _alike(self, difference: _Difference, values: Sequence[Value]) -> _Difference:
+        """Return the plainest of some probes that has the same signs, or else the difference."""
+        new = filter(self._is_new, _by_size(self._compared(values)))
+        return next((own for own in new if own.kind.signs == difference.kind.signs), difference)
 
     def _is_new(self, difference: _Difference) -> bool:
         return not difference.kind.is_among(self._pursued)

@@ -48,6 +48,7 @@ def keys_of(finding: Finding) -> list[str]:
     keys = [*dict.fromkeys([*finding.unseen, *details.lacks])]
     is_explained = any(_cause(key, details.causes) in _ROOTS for key in keys)
     keys = [key for key in keys if not (is_explained and key in _EFFECTS)]
+    keys = [key for key in keys if key != "few_caught" or "edit_unseen" not in keys]
     ranks = {cause: at for at, cause in enumerate(("test", *_ROOTS))}
     return sorted(keys, key=lambda key: ranks.get(_cause(key, details.causes), len(ranks)))
 

@@ -13,6 +13,7 @@ from trueplumb.refactor.source.change import Change
 from trueplumb.refactor.source.program import Program
 from trueplumb.refactor.source.survey import Target
 from trueplumb.refactor.source.syntax import Function, Lines, but, lines_of, locals_of
+from trueplumb.refactor.source.units import Unit
 
 _MUTUAL = ((ast.Eq, ast.NotEq), (ast.Is, ast.IsNot), (ast.In, ast.NotIn), (ast.Add, ast.Sub))
 _OF_BITS = ((ast.LShift, ast.RShift), (ast.BitAnd, ast.BitOr), (ast.And, ast.Or))
@@ -117,7 +118,7 @@ class Bugs:
             Mutant(unit.file, node, ast.unparse(new), line)
             for unit in units
             for node, line in _sites(unit.node, 0, _unread(unit.node))
-            if line or (unit in changed and not unit.name and not unit.is_script)
+            if line or (unit in changed and self._is_data(unit))
             for new in _changes(node)
         ]
         random.Random(0).shuffle(mutants)  # noqa: S311
@@ -127,6 +128,13 @@ class Bugs:
             return min(lines, default=0) if mutant.line else 0
 
         return sorted(dict.fromkeys(mutants), key=distance)[:_MOST]
+
+    def _is_data(self, unit: Unit) -> bool:
+        """Say whether a statement makes or fills a value, and is no setting of a library."""
+        if unit.name or unit.is_script or unit.binds or unit.owner or not self._change:
+            return not (unit.name or unit.is_script)
+        first = ast.unparse(unit.node).partition(".")[0]
+        return not any(own.is_import for own in self._change.survey.units.binding(unit.file, first))
 
 
 def _switched(node: Any, switches: Mapping[ast.AST, Sequence[tuple[int, str]]]) -> Any:

@@ -19,9 +19,6 @@ class State:
         def is_kept(name: str) -> bool:
             return name[0] != "_" and (not change or bool(change.units.binding(target.file, name)))
 
-        def alters(own: Target) -> set[str]:
-            return {name for unit in own.units for name in unit.alters}
-
         neighbours = [unit for unit in survey.units.every if unit.file == target.file]
         altered = {n for u in neighbours if u.definitions or u.owner for n in u.alters & u.uses}
         own_values = (unit for unit in _assignments(target.units) if unit.file == target.file)
@@ -30,7 +27,7 @@ class State:
         functions = (t for t in kept if t is not target and not (t.method or t.is_class))
         self.functions = [own.name for own in functions if not shared.isdisjoint(own.units)]
         names = {name for unit in shared for name in unit.binds if is_kept(name)}
-        self.public = sorted(names & alters(target))
+        self.public = sorted(names & {n for u in survey.units.used(target.own) for n in u.alters})
         both = [*target.units, *(change.targets.get(target, ()) if change else ())]
         self.variables, self.clock = sorted({*_variables_in(both)}), "clock" in risks_of(both)
 

@@ -125,7 +125,8 @@ class Gaps:
                 text = f"{file} no longer exports {listed(sorted(lost))}."
                 yield Doubt(cause="lost_name", text=text)
             elif self._acts(unit, self._before):
-                yield _outside(unit.file, unit)
+                lines = {own.node.lineno for own in self._after.every if own.file == unit.file}
+                yield _outside(file if unit.node.lineno in lines else unit.file, unit)
             elif unit.file not in stars and (needed := self._still_used(unit)):
                 text = f"{file} no longer has {listed(needed)}, which it still uses."
                 yield Doubt(cause="lost_name", text=text)
