@@ -25,8 +25,10 @@ def accept(options: Accept, _: Watcher) -> Reply:
     added = add_accepted(path, entries)
     lines = [*map(_line, added)]
     said = f"Added to {path}. Commit it, and run the comparison again."
-    screen = [Code("\n".join(lines)), Paragraph(said)] if added else f"{path} has that already."
-    return Reply(screen, {"file": str(path), "added": [own.model_dump() for own in added]})
+    record = {"file": str(path), "added": [own.model_dump() for own in added]}
+    if not added:
+        return Reply(f"{path} has that already.", record)
+    return Reply([Code("\n".join(lines)), Paragraph(said)], record)
 
 
 def _tolerances(options: Accept) -> Iterator[Entry]:

@@ -56,7 +56,8 @@ def unexplained(
         is_whole &= (shown := at < _MOST_PARTS and is_shown(file, part))
         match part:
             case _Part(ast.Constant(int(now) | float(now)), _, int(was) | float(was)):
-                numbers[text] = numbers.get(text := became(was, now), True) and shown
+                text = became(was, now)
+                numbers[text] = numbers.get(text, True) and shown
     return [d for d in doubts if not (numbers.get(d.text) if d.cause == "number" else is_whole)]
 
 
@@ -69,8 +70,10 @@ def _parts(old: ast.AST, new: ast.AST, lines: Sequence[set[int]] | None) -> Iter
         if text_of(was) == text_of(now):
             continue
         if isinstance(was, list) and isinstance(now, list):
-            texts = (["" if is_docstring(n) else text_of(n) for n in own] for own in (was, now))
-            for _, a, b, c, d in SequenceMatcher(None, *texts, autojunk=False).get_opcodes():
+            ours, theirs = (
+                ["" if is_docstring(n) else text_of(n) for n in own] for own in (was, now)
+            )
+            for _, a, b, c, d in SequenceMatcher(None, ours, theirs, autojunk=False).get_opcodes():
                 if text_of(was[a:b]) == text_of(now[c:d]):
                     continue
                 if [*map(type, was[a:b])] == [*map(type, now[c:d])] and hasattr(was[a], "_fields"):
@@ -78,8 +81,8 @@ def _parts(old: ast.AST, new: ast.AST, lines: Sequence[set[int]] | None) -> Iter
                         yield from _parts(*pair, lines)
                 elif not lines or _starts(was[a:b], now[c:d], lines):
                     yield _Part(new, field, [*now[:c], *was[a:b], *now[d:]])
-        elif isinstance(was, ast.AST) and type(was) is type(now):
-            yield from _parts(was, vars(new)[field], lines)
+        elif type(was) is type(now) and isinstance(was, ast.AST) and isinstance(now, ast.AST):
+            yield from _parts(was, now, lines)
         elif not lines:
             yield _Part(new, field, was)
 

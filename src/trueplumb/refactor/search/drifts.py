@@ -28,6 +28,7 @@ _MODEST, _TINY, _NOTICEABLE = 10_000, 20, 0.02
 _SMALLER = (0, 0.03, 0.1, 0.3, 0.55, 0.75)
 _MOST_DRIFTS, _MOST_TRIES, _MOST_HISTORIES, _ENOUGH_FOR_A_SHARE = 6, 8, 3, 3_000
 _PLAIN_STEPS = ("see(", "see.new(", "see.method(", "see.attribute(", "see.again(")
+_HURRIED = 5
 _TIMED_OUT = [{"ends": SLOW}]
 _SHRINKING, _FOR_A_SECOND_KIND, _LONG_LIMIT = 0.7, 2, 6 * LIMIT
 
@@ -191,6 +192,10 @@ class Prober:
             if difference.is_endless and self._is_large(difference.value):
                 self.record.unfinished += 1
             elif self._is_new(difference) and (len(self._found) < _MOST_DRIFTS or any(odd)):
+                # With little time, a first witness is confirmed as it is, or it might be lost.
+                if not self._found and self._harness.lab.room() < _HURRIED:
+                    self._keep(difference)
+                    self._pursued.clear()
                 is_plain = is_variant and len(difference.value.steps) == 1
                 tries = [difference] if is_plain else [self._shrunk(difference), difference]
                 if any(map(self._keep, tries)):
@@ -245,12 +250,14 @@ class Prober:
     def _confirmed(self, value: Value) -> Drift | None:
         """Run a probe in two new interpreters, and the original in settings besides."""
         steps, harness, candidate = value.steps, self._harness, self._candidate
+        ours, theirs = harness.alone([harness.original, candidate], steps, _LONG_LIMIT)
         has_sets = "hash seed" in risks_of(self._subject.target.units)
-        settings = MANY if has_sets or len(self._settings) > len(FEW) or self.record.flaky else FEW
+        is_shuffled = sorted(str(ours["seen"])) == sorted(str(theirs["seen"]))
+        may_vary = has_sets and (is_shuffled or harness.lab.affords(MANY))
+        settings = MANY if may_vary or len(self._settings) > len(FEW) or self.record.flaky else FEW
         by_hash = self._is_flaky and has_sets
         unused = range(MORE.stop, MORE.stop + len(MORE)) if by_hash else ()
         (steady,) = harness.steady([steps], [*settings, *unused])
-        ours, theirs = harness.alone([harness.original, candidate], steps, _LONG_LIMIT)
         if theirs["seen"] == _TIMED_OUT and self._is_only_slow(value):
             self.record.unfinished += 1
             return None
@@ -264,7 +271,7 @@ class Prober:
             elif is_fit(ours) and is_fit(theirs) and ours["seen"] != theirs["seen"]:
                 self.record.flaky = self.record.flaky or 1
             return None
-        again = (harness.each(candidate, [steps], setting)[0]["seen"] for setting in settings)
+        again = (harness.each(candidate, [steps], setting)[0]["seen"] for setting in FEW)
         drift = Drift(steps=steps, original=expected, candidate=theirs["seen"])
         drift.unsteady = theirs["mood"] != "ended" and any(agrees(expected, seen) for seen in again)
         drift.clock = self._subject.state.clock
@@ -327,7 +334,7 @@ def _size(value: Value) -> tuple[bool, int, str]:
 
 def _most_telling(found: Sequence[tuple[Kind, Drift]]) -> list[Drift]:
     """Put first what shows another sign on a usual input, and warnings and rounding last."""
-    order, signs = [], set[str]()
+    order, signs = list[tuple[tuple[int, ...], Drift]](), set[str]()
     for kind, drift in sorted(found, key=lambda own: (own[0].odd, len(str(own[1].steps)))):
         is_aside = drift.rounding or all(own.startswith(("warns", "logs")) for own in kind.signs)
         order.append(((kind.signs <= signs, kind.odd, is_aside, len(order)), drift))

@@ -99,9 +99,9 @@ def _verdict(
     if len(told) < len(failing) + len(thin):
         yield Paragraph("The report has the details of the other functions.")
     yield from _review(every, short)
-    reviews = (own.review for own in (*every.values(), details) if own.review)
-    for text, why in (pair for own in reviews for pair in own.waived.items()):
-        yield Paragraph(f"Accepted: {text.rstrip('.')}. {why}")
+    for review in (*(own.review for own in every.values()), details.review):
+        for text, why in review.waived.items() if review else ():
+            yield Paragraph(f"Accepted: {text.rstrip('.')}. {why}")
     yield Notes([*details.notes, *(_stray(own.stray) for own in every.values() if own.stray)])
 
 
