@@ -17,8 +17,9 @@ from trueplumb.refactor.inputs.analysis.sites import Site, connect
 from trueplumb.refactor.inputs.literals import call_of
 from trueplumb.refactor.inputs.uses import Call, Use
 from trueplumb.refactor.source.program import Program
-from trueplumb.refactor.source.syntax import Definition, members_of
+from trueplumb.refactor.source.syntax import Definition
 
+_LARGE = 800
 _OF_MAPPINGS = ("get", "pop", "setdefault", "items", "keys", "values")
 
 
@@ -26,14 +27,16 @@ class Uses:
     """The uses of every parameter, by function and by position, over all versions of a file.
 
     Only the first, the original, can show that None or a second type is intended. The program's
-    other files are walked as far as this one calls into them.
+    other files are walked as far as this one calls into them. So is a large file itself, from the
+    functions that are asked about, unless it must be walked `whole`.
     """
 
-    def __init__(self, programs: Sequence[Program], file: str) -> None:
+    def __init__(self, programs: Sequence[Program], file: str, *, whole: bool = False) -> None:
         self.parameters: dict[tuple[str, int | str], Use] = defaultdict(Use)
         modules = [Module(own, file, original=not at) for at, own in enumerate(programs)]
         self.sites, self._counts = list[Site](), Counter[tuple[bool, str]]()
-        self.module, self._walks = modules[0], [_Walk(own, self) for own in modules]
+        whole = whole or programs[0].files[file].count(b"\n") < _LARGE
+        self.module, self._walks = modules[0], [_Walk(own, self, whole) for own in modules]
         self._connect()
 
     def of(self, function: str, place: int | str) -> Use:
@@ -47,6 +50,7 @@ class Uses:
 
     def attribute(self, owner: str, name: str) -> Use:
         """Return the use of an attribute of the original's class."""
+        self.of(owner, 0)
         return self._walks[0].instances[owner].part(("attribute", name))
 
     def scope(self, function: str) -> Scope | None:
@@ -60,6 +64,7 @@ class Uses:
     def add_call(self, target: str, step: str) -> None:
         """Take a recorded step's arguments as evidence."""
         call, name = call_of(step), f"{target}.__init__" if step.startswith("see.new") else target
+        self.of(name, 0)
         self._walks[0].called(name, call.args[1:], call.keywords)
         self._connect()
 
@@ -73,21 +78,17 @@ class Uses:
 
 
 class _Walk(Expressions):
-    def __init__(self, module: Module, uses: Uses) -> None:
+    def __init__(self, module: Module, uses: Uses, whole: bool) -> None:
         super().__init__(original=module.original)
         self._uses = uses
         self.results: dict[str, Use] = defaultdict(Use)
-        self.functions, self._current = Functions(module), ""
+        self.functions, self._current = Functions(module, whole=whole), ""
         self._entered: list[tuple[Use, Use]] = []
         self._faults: list[str] = []
         self._awaited, self._discarded = set[ast.expr](), set[ast.expr]()
         self._collaborators: set[tuple[str, str]] = set()
         self._block([node for node in module.tree.body if not isinstance(node, Definition)])
         self._walk()
-        members = (own for top in module.tree.body for own in members_of(top))
-        for holder in dict.fromkeys([module.tree, *module.tree.body, *members]):
-            if isinstance(holder, ast.Module | Definition):
-                self._block(_examples_in(ast.get_docstring(holder) or ""))
 
     def need(self, function: str) -> bool:
         """Walk a function or a class of another file, and what a class inherits, if that is new."""
@@ -96,13 +97,16 @@ class _Walk(Expressions):
         return is_new
 
     def _walk(self) -> None:
-        while waiting := self.functions.taken():
+        while (waiting := self.functions.taken()) or self.functions.documented:
             for name, scope in waiting.items():
                 self._collaborators |= {_within(name, own) for own in collaborators_in(scope)}
                 self._awaited.update(awaited_in(scope))
                 self._discarded.update(discarded_in(scope))
             for name in waiting:
                 self._function(name)
+            documented, self.functions.documented = self.functions.documented, []
+            for holder in documented:
+                self._block(_examples_in(ast.get_docstring(holder) or ""))
 
     def conclude(self) -> None:
         """Draw the conclusions that need the evidence of later lines."""

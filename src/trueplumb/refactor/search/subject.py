@@ -81,11 +81,11 @@ class Subject:
 
     def _settle(self) -> None:
         """Guess each type that is not stated. While many inputs do not fit, try the next guess."""
-        choices, tried = dict[Use, int](), set[tuple[Use, int]]()
-        self._scout.explore(lambda: self._scripts("whole", choices), self.pool())
+        choices, tried, pool = dict[Use, int](), set[tuple[Use, int]](), self.pool()
+        self._scout.explore(lambda: self._scripts("whole", choices), pool)
         scripts, deadline = self._scripts("whole", choices), time.monotonic() + _SETTLING
         doubts = scripts.guesser.doubts
-        best = self._fit(scripts) if doubts else 1
+        best = self._fit(scripts, pool) if doubts else 1
         while best < _GOOD_ENOUGH and len(tried) < _MOST_TRIALS:
             others = ((use, at) for at in (1, 2, 3) for use, count in doubts.items() if at < count)
             other = next((own for own in others if own not in tried), None)
@@ -93,10 +93,10 @@ class Subject:
                 break
             tried.add(other)
             scripts = self._scripts("whole", choices | dict([other]))
-            if (score := self._fit(scripts)) > best + 0.15:
+            if (score := self._fit(scripts, pool)) > best + 0.15:
                 best, choices, doubts = score, choices | dict([other]), scripts.guesser.doubts
         if choices:
-            self._scout.explore(lambda: self._scripts("whole", choices), self.pool())
+            self._scout.explore(lambda: self._scripts("whole", choices), pool)
         whole, wider = self._scripts("whole", choices), self._scripts("fractional", choices)
         self.stray, self.signatures = self._scripts("stray", choices).kinds, wider.signatures
         self.scripts = whole.kinds + (wider.kinds if wider.signatures != whole.signatures else [])
@@ -109,8 +109,8 @@ class Subject:
         guesser.offered = self._offered
         return Scripts(self.target, guesser, self.state, self.world)
 
-    def _fit(self, scripts: Scripts) -> float:
-        draw = Draw(0, self.pool())
+    def _fit(self, scripts: Scripts, pool: Pool) -> float:
+        draw = Draw(0, pool)
         draw.size, draw.most = 0.5, 1_000
         probes = [draw.probe(scripts.kinds).steps for _ in range(_TRIED)]
         results = self.harness.run([self.original.plain], probes)

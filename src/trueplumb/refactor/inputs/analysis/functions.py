@@ -8,19 +8,26 @@ from trueplumb.refactor.source.syntax import Definition, Function
 
 # So many calls away from the file, and so many definitions of other files, are followed.
 _FARTHEST, _MOST = 2, 40
+# In a large file, so many of a function's callers are walked with it.
+_MOST_USERS = 6
 
 
 class Functions:
-    """`scopes` go by the name of a function, by "Class.method", or by "Class.Base.method"."""
+    """`scopes` go by the name of a function, by "Class.method", or by "Class.Base.method".
 
-    def __init__(self, module: Module) -> None:
+    Unless the file is walked `whole`, its definitions are added as they are needed or called.
+    `documented` are those of its own whose docstrings are yet to be read.
+    """
+
+    def __init__(self, module: Module, *, whole: bool) -> None:
         self._module, self.scopes = module, dict[str, Scope]()
         self._waiting: dict[str, Scope] = {}
         self._distances = {module.file: 0}
         self._needed, self._outside = set[str](), 0
-        self._defined = {name: (module, node) for name, node in module.defined.items()}
+        self._defined: dict[str, tuple[Module, Definition]] = {}
+        self.documented: list[ast.Module | Definition] = [module.tree]
         for node in module.tree.body:
-            if isinstance(node, Definition):
+            if whole and isinstance(node, Definition):
                 self._add(module, node)
 
     def taken(self) -> dict[str, Scope]:
@@ -46,6 +53,10 @@ class Functions:
         if name in self._needed or (name in self.scopes and name not in self._defined):
             return False
         self._needed.add(name)
+        self._outside = min(self._outside, _MOST // 2)
+        for node in self._module.with_users(name, _MOST_USERS):
+            if node.name not in self._defined:
+                self._add(self._module, node)
         homes = [self._module.imports.get(name, ("",))[0], *sorted(self._module.program.tops())]
         found = (self._module.find(name, home) for home in homes)
         if name not in self._defined and (own := next(filter(None, found), None)):
@@ -96,6 +107,8 @@ class Functions:
     def _add(self, module: Module, node: Definition) -> None:
         self._defined[node.name] = module, node
         is_class = isinstance(node, ast.ClassDef)
+        if module is self._module:
+            self.documented += [node, *(own for own in node.body if isinstance(own, Definition))]
         for own in node.body if is_class else [node]:
             if isinstance(own, Function):
                 name = f"{node.name}.{own.name}" if is_class else own.name

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from trueplumb.errors import InputError
+from trueplumb.refactor.inputs.libraries.schemas import texts_in
 from trueplumb.refactor.source.program import Program, is_examined
 from trueplumb.refactor.source.syntax import Definition, Function
 
@@ -59,6 +60,20 @@ class Module:
                     if node := self._modules[file].defined.get(name):
                         return self._modules[file], node
         return None
+
+    def with_users(self, name: str, most: int) -> list[Definition]:
+        """Return one of its definitions, and the shortest of those that call it."""
+        if name not in self.defined:
+            return []
+        calls, lines = re.compile(rf"\b{name}\(").search, self.program.source(self.file).split("\n")
+        texts = {n: "\n".join(lines[n.lineno : n.end_lineno]) for n in self.defined.values()}
+        users = sorted((n for n in texts if calls(texts[n])), key=lambda own: len(texts[own]))
+        return [self.defined[name], *users[:most]]
+
+    @cached_property
+    def texts(self) -> list[str]:
+        """Every text in it."""
+        return [*texts_in(ast.walk(self.tree))]
 
     def _files(self, home: str) -> Iterator[str]:
         names = next(iter(self._modules.values()))._names

@@ -11,7 +11,8 @@ from typing import NamedTuple
 from trueplumb.refactor.inputs.analysis.evidence import suggested
 from trueplumb.refactor.inputs.uses import Use
 
-_MOST_COPIED = 60
+# So many parts are copied for one call, and for all the calls that are connected at once.
+_MOST_COPIED, _MOST_IN_ALL = 60, 15_000
 _TYPES = ("str", "int", "float", "number", "list", "dict", "date", "bool")
 
 
@@ -30,6 +31,7 @@ def connect(
     """Pass evidence up from callees, and then down from callers. `shared` uses are not copied."""
     counts.update((site.original, site.callee) for site in sites)
     waiting, running, copied = defaultdict[str, list[Site]](list), set[str](), list[Site]()
+    most = min(_MOST_COPIED, _MOST_IN_ALL // (len(sites) or 1) + 3)
     for site in sites:
         waiting[site.caller].append(site)
 
@@ -44,14 +46,14 @@ def connect(
                 for theirs, ours in pairs:
                     theirs.same(ours)
             else:
-                _copy(pairs, shared)
+                _copy(pairs, shared, most)
                 copied.append(site)
         running.remove(function)
 
     while waiting:
         finish(next(iter(waiting)))
     for site in reversed(copied):
-        _copy([(ours, theirs) for theirs, ours in site.pairs], shared)
+        _copy([(ours, theirs) for theirs, ours in site.pairs], shared, most)
 
 
 def _is_more_general(parameter: Use, argument: Use) -> bool:
@@ -64,7 +66,7 @@ def _is_more_general(parameter: Use, argument: Use) -> bool:
     return tests[0] > 1 and not tests[1] and is_known and bool(ours.names)
 
 
-def _copy(pairs: Sequence[tuple[Use, Use]], shared: Collection[Use]) -> None:
+def _copy(pairs: Sequence[tuple[Use, Use]], shared: Collection[Use], most: int) -> None:
     """Add the evidence of each pair's first use to its second."""
     copies: dict[Use, Use] = {}
     waiting, kept = list[Use](), {own.root for own in shared}
@@ -82,7 +84,7 @@ def _copy(pairs: Sequence[tuple[Use, Use]], shared: Collection[Use]) -> None:
         other.names, other.forms = use.names[:3], [*dict.fromkeys(use.forms)]
         other.constants, other.stated = [*dict.fromkeys(use.constants)][:40], use.stated[:8]
         other.optional, other.flags, other.scopes = {*use.optional}, {*use.flags}, {**use.scopes}
-        if at < _MOST_COPIED:
+        if at < most:
             other.parts = {key: copy(own) for key, own in use.parts.items()}
             other.near, other.operands = ([*map(copy, own[:8])] for own in (use.near, use.operands))
             other.splits = [(separator, copy(own)) for separator, own in use.splits[:4]]

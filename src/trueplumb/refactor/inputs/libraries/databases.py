@@ -1,13 +1,12 @@
 """SQLite databases, with rows that the program's queries match and miss."""
 
-import ast
 import re
 from collections.abc import Iterator, Sequence
-from functools import partial
+from functools import lru_cache, partial
 from typing import TYPE_CHECKING
 
 from trueplumb.refactor.inputs.analysis.evidence import suggested
-from trueplumb.refactor.inputs.analysis.scopes import with_callees
+from trueplumb.refactor.inputs.analysis.scopes import Module, is_named, with_callees
 from trueplumb.refactor.inputs.compounds import Either, Fixed, Many, OneOf, Slot, Slots
 from trueplumb.refactor.inputs.libraries.cells import Cell, Count, Label
 from trueplumb.refactor.inputs.libraries.schemas import (
@@ -25,15 +24,9 @@ from trueplumb.refactor.inputs.values import Kind
 if TYPE_CHECKING:
     from trueplumb.refactor.inputs.guesser import Guesser
 
-_OF_CONNECTIONS = {
-    "execute",
-    "executemany",
-    "executescript",
-    "cursor",
-    "commit",
-    "rollback",
-    "close",
-}
+_EXECUTING = {"execute", "executemany", "executescript", "cursor"}
+_OF_CONNECTIONS = {*_EXECUTING, "commit", "rollback", "close"}
+_RESERVED = "order group from to index values default table limit when"
 _FETCHES = {"fetchone", "fetchall", "fetchmany"}
 _COMPARED = r"(?i)\b{}\)?\s*(?:[<>=!]+|(?:not\s+)?(?:like|in|between))\s*"
 _LITERAL = r"'([^']*)'|(-?\d+\.?\d*)"
@@ -44,10 +37,7 @@ _MOST_TABLES = 6
 def scores(use: Use) -> dict[str, float]:
     """What runs SQL is SQLite's, unless its parameters are written for another database."""
     names = {call.name for call in use.calls}
-    if (
-        not names & {"execute", "executemany", "executescript", "cursor"}
-        or names - _OF_CONNECTIONS - _FETCHES
-    ):
+    if not names & _EXECUTING or names - _OF_CONNECTIONS - _FETCHES:
         return {}
     scopes = with_callees(use.scopes)
     statements = [own for s in scopes for own in texts_in(s.nodes) if STATEMENT.match(own)]
@@ -66,10 +56,8 @@ def _database(guesser: "Guesser", shape: Shape, use: Use) -> Kind:
     sql = "\n".join(
         own for own in texts if re.search(r"(?i)\b(from|into|update|table|where|and)\b", own)
     )
-    made, calls = created(module.program, module.file), [*_calls(use)]
-    statements = [own for lines, _ in made.values() for own in lines]
-    every = [*texts, *texts_in(ast.walk(module.tree))]
-    tables = {name: (list[str](), own) for name, own in implied(statements, every).items()} | made
+    calls, tables = [*_calls(use)], _tables(module, tuple(texts))
+    statements = [own for lines, _ in tables.values() for own in lines]
     views = " ".join(line for line in statements if line.startswith("CREATE VIEW"))
     named = [own for own in tables if re.search(rf"\b{own}\b", f"{sql} {views}")] or [*tables]
     fields = [key for call in calls for key in _keys_read(call.reply)]
@@ -112,19 +100,17 @@ def _database(guesser: "Guesser", shape: Shape, use: Use) -> Kind:
     return Either([filled, OneOf([f"{head}'', {{}}{tail}"], filled.name)]) if is_creator else filled
 
 
+@lru_cache(8)
+def _tables(module: Module, texts: tuple[str, ...]) -> dict[str, tuple[list[str], list[Column]]]:
+    """Return the statements that make each table, which an implied one lacks, and its columns."""
+    made = created(module.program, module.file)
+    statements = [own for lines, _ in made.values() for own in lines]
+    others = implied(statements, [*texts, *module.texts])
+    return {name: (list[str](), own) for name, own in others.items()} | made
+
+
 def _is_plain(columns: Sequence[Column]) -> bool:
-    return not {own.name.lower() for own in columns} & {
-        "order",
-        "group",
-        "from",
-        "to",
-        "index",
-        "values",
-        "default",
-        "table",
-        "limit",
-        "when",
-    }
+    return not any(is_named(own.name, _RESERVED) for own in columns)
 
 
 def _calls(use: Use, depth: int = 0) -> Iterator[Call]:

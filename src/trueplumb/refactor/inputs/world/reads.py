@@ -46,7 +46,7 @@ class Reads:
                     node.body[:0] = [ast.Assign([ast.Name(n)], _read(n)) for n in clients]
             text = stubs + ast.unparse(ast.fix_missing_locations(ast.Module(body, [])))
             programs.append(Program({"reads.py": text.encode()}, ["."]))
-        self._uses = Uses(programs, "reads.py")
+        self._uses = Uses(programs, "reads.py", whole=True)
 
     def of(self, source: str) -> Use:
         """Return the use of a source."""

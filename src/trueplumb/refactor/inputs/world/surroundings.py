@@ -5,6 +5,7 @@ import contextlib
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from trueplumb.errors import InputError
@@ -37,7 +38,7 @@ def code_of(program: Program, starts: Collection[tuple[str, str, str | None]]) -
         pieces += [Piece(module, _around(node, method)) for node in nodes]
     seen, lines = {(own.module.file, own.node.lineno) for own in pieces}, 0
     for piece in pieces:
-        for other in _used_by(piece):
+        for other in _used_by(piece) if lines < _MOST_LINES else ():
             size = (other.node.end_lineno or 0) - other.node.lineno
             if (other.module.file, other.node.lineno) not in seen and lines + size < _MOST_LINES:
                 seen.add((other.module.file, other.node.lineno))
@@ -75,8 +76,11 @@ def edited_names(original: Program, candidate: Program) -> set[str]:
     for file in filter(original.is_code, original.differing(candidate)):
         with contextlib.suppress(InputError):
             for program in (original, candidate):
-                texts.update((own.name, ast.dump(own)) for own in definitions(program.tree(file)))
+                texts.update((own.name, _dumped(own)) for own in definitions(program.tree(file)))
     return {name for (name, _), count in texts.items() if count % 2}
+
+
+_dumped = lru_cache(5_000)(ast.dump)
 
 
 def client_at(programs: Sequence[Program], file: str, line: int) -> str | None:
@@ -140,5 +144,6 @@ def _attributes(node: ast.AST) -> set[str]:
     return {own.attr for own in every if getattr(own.value, "id", "") in ("self", "cls")}
 
 
+@lru_cache(5_000)
 def _words(node: ast.AST) -> set[str]:
     return {getattr(own, "id", None) or getattr(own, "attr", "") for own in ast.walk(node)}
