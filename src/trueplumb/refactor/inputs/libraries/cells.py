@@ -21,6 +21,10 @@ class Cell(Float):
         """Draw a whole number or a half, or else as any float."""
         return super().draw(draw) if draw.chance(0.3) else draw.between(-2, 20) / draw.pick((1, 2))
 
+    def write(self, data: float) -> str:
+        """Write no negative zero, since which of two equal cells a library picks is its own."""
+        return super().write(data + 0.0)
+
 
 class Label(Text):
     """A text of the sort that rows are grouped by."""
