@@ -224,7 +224,7 @@ def model(text):
 @pytest.mark.usefixtures("minilm")
 def test_the_demo_gives_the_same_findings_on_a_local_cluster(run, start):
     out, err = start("demo", "--cluster", "local", "--json", "--no-save").communicate()
-    assert err == "Asking the embedded model (MiniLM): 300 requests.\n"
+    assert err == "Asking the embedded model (MiniLM, taught by 178 examples): 300 requests.\n"
     there = {f["id"]: f["value"] for f in lasting(json.loads(out)["findings"])}
     assert there == pytest.approx(
         {f["id"]: f["value"] for f in lasting(run("demo", "--json").findings)}, abs=1e-5
