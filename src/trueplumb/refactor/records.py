@@ -240,6 +240,7 @@ class ProbeRecord(BaseModel):
     lines: list[ProbedLine] = []
     review: Review | None = Field(default=None, exclude_if=lambda review: not review)
     seconds: float = 0
+    processor_seconds: float = _unwritten(0)
 
 
 class DossierRecord(BaseModel):

@@ -28,7 +28,7 @@ _MODEST, _TINY, _NOTICEABLE = 10_000, 20, 0.02
 _SMALLER = (0, 0.03, 0.1, 0.3, 0.55, 0.75)
 _MOST_DRIFTS, _MOST_TRIES, _MOST_HISTORIES, _ENOUGH_FOR_A_SHARE = 6, 8, 3, 3_000
 _PLAIN_STEPS = ("see(", "see.new(", "see.method(", "see.attribute(", "see.again(")
-_HURRIED = 5
+_HURRIED, _FOR_A_FIRST_WITNESS = 5, 2
 _TIMED_OUT = [{"ends": SLOW}]
 _SHRINKING, _FOR_A_SECOND_KIND, _LONG_LIMIT = 0.7, 2, 6 * LIMIT
 
@@ -59,6 +59,7 @@ class Prober:
         self._settings, self._is_flaky = MANY[: pinned.runs], bool(pinned.flaky)
         self._modest = _MODEST
         self._differences, self._excused = Differences(fuzzer, accepted), fuzzer.excused
+        self._differences.review.waived = record.review.waived if record.review else {}
         self._review = record.review = self._differences.review
         self._found: list[tuple[Kind, Drift]] = []
         self._pursued: list[Kind] = []
@@ -108,6 +109,7 @@ class Prober:
                 record.unfinished += outcome == "slow"
                 if text not in pinned and outcome not in ("slow", "left"):
                     record.probes += 1
+                    record.processor_seconds += result["seconds"]
                     record.returned += result["mood"] == "ran"
                     record.drifting += isinstance(outcome, _Difference)
                     self._review.probes += text in self._excused
@@ -121,6 +123,7 @@ class Prober:
             if is_enough and time.monotonic() - started > seconds / 3:
                 break
         record.unfinished += fuzzer.unfinished
+        record.processor_seconds = round(record.processor_seconds, 3)
         if not record.drifts:
             if self._tries >= _MOST_TRIES:
                 text = "several differences were seen, and none could be confirmed"
@@ -220,7 +223,8 @@ class Prober:
         names = [
             own for own in (f"m.{target.name}", f"method({target.method!r}") if own in str(best)
         ]
-        more = 0 if self.record.drifts else 10 * self._harness.lab.sandbox.batch
+        spare = min(self._harness.lab.room() / 4, _FOR_A_FIRST_WITNESS)
+        more = 0 if self.record.drifts else max(spare, 10 * self._harness.lab.sandbox.batch)
         deadline, simpler = time.monotonic() + _SHRINKING + more, simplifications(best)
         while time.monotonic() < deadline:
             untried = (v for v in simpler if _size(v) < _size(best) and str(v) not in tried)

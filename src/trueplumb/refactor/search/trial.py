@@ -41,6 +41,8 @@ _TOO_FEW = Doubt(cause="out_of_time", text="there was time for only a few of its
 # To hold, a function needs so many probes besides its pins, or so many distinct calls by the tests,
 # unless it has fewer inputs than that.
 _FEWEST_PROBES, _FEWEST_CALLS, _MOST_EXTENSIONS = 60, 30, 5
+# Where a bug in the edit went unnoticed, it needs so many, or so many of the processor's seconds.
+_THOROUGH, _THOROUGH_SECONDS = 1_500, 0.6
 
 
 class Trial:
@@ -268,7 +270,7 @@ class Trial:
                 "sandbox, and the change may bear on that"
             )
             yield Doubt(cause="blocked", text=text)
-        if record.probes < _FEWEST_PROBES and fuzzer.subject.seeds.alike < _FEWEST_CALLS:
+        if self._is_thin(record) and fuzzer.subject.seeds.alike < _FEWEST_CALLS:
             fuzzer.waiting += (more := fuzzer.drawn(_FEWEST_CALLS))
             yield from [_TOO_FEW] if len(more) == _FEWEST_CALLS else []
         # The replays say nothing new until the probes reach more of the change.
@@ -277,6 +279,12 @@ class Trial:
             flaky = self._records.pinned[target.label].flaky
             yield from Replays(fuzzer, pins).doubts(flaky, record.flaky)
             self._replayed[target] = reached
+
+    def _is_thin(self, record: ProbeRecord) -> bool:
+        planted = self._records.planted.get(record.target)
+        is_blind = planted and any(own.on_edit and not own.is_noticed for own in planted.mutants)
+        is_short = record.probes < _THOROUGH and record.processor_seconds < _THOROUGH_SECONDS
+        return record.probes < _FEWEST_PROBES or bool(is_blind and is_short)
 
     def _lines(self, fuzzer: Fuzzer, at: int) -> Iterator[ProbedLine]:
         """A line is reached if every part of it is. Outside the target, an import may do that.
