@@ -219,11 +219,14 @@ class _Runner:
             return None
         forth = self._ran(job | {"fresh": False})
         self._see.sweep()
+        if job.get("independent") and "ends" not in forth:
+            return forth
         probes = job["probes"][: len(forth["results"])][::-1]
         back = self._ran(job | {"fresh": False, "probes": probes, "seconds": 3_600})
         self._see.sweep()
         seen, again = ([result["seen"] for result in own["results"]] for own in (forth, back))
-        return forth if seen == again[::-1] and "ends" not in forth else None
+        is_alike = seen == again[::-1] and "ends" not in forth
+        return forth | {"independent": True} if is_alike else None
 
     def _ran(self, job: Job) -> Job:
         return self._forks.run(self._run(job), 5 * job["limit"] + _LONGEST_IMPORT / 4, warming=True)

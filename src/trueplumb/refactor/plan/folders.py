@@ -240,6 +240,7 @@ def gathered(folder: Folder, layout: Program, seeds: Iterable[str]) -> Program:
                 f"{folder.base}: the program and its packages' data come to over 200 MB. Move the "
                 "data out of the packages, or name fewer files."
             )
+        waiting += _beside(folder, file, content) if code else []
         needed = {layout.module(file).partition(".")[0]} if code else set()
         # Parsing is slow, and most files can import nothing here that is new.
         words = {
@@ -257,6 +258,17 @@ def gathered(folder: Folder, layout: Program, seeds: Iterable[str]) -> Program:
                 waiting += [f"{place}.py", *(held if any(f.endswith(".py") for f in held) else ())]
         tops |= needed
     return layout.with_files(files)
+
+
+def _beside(folder: Folder, file: str, content: bytes) -> list[str]:
+    """Return the templates and the SQL that a module outside any package keeps next to itself."""
+    home = PurePosixPath(file).parent
+    if folder.has(str(home / "__init__.py")):
+        return []
+    names = [name.decode() for name in re.findall(rb"""["'](\w[\w/-]*\.sql)["']""", content)]
+    templates = folder.under(str(home / "templates")) if b"template" in content.lower() else ()
+    files = [*(str(home / name) for name in names), *templates]
+    return [own for own in files if not (PASSED_OVER.search(own) or own.endswith(".py"))]
 
 
 def with_file(folder: Folder, file: str, versions: Sequence[Program]) -> list[Program]:

@@ -2,6 +2,7 @@
 
 import re
 import time
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -81,6 +82,8 @@ class Lab:
         self._apart: dict[str, Lab] = {}
         # The seconds that a new interpreter takes to import the original.
         self.starting = 0.0
+        # Each version's probes that were seen to leave nothing behind for one another.
+        self.independent = defaultdict[Version, set[str]](set)
         self._first: Version | None = None
         self._libraries: dict[str, None] = {}
         self.suites, self.variables, self.data = Suites(self), dict[str, str](), dict[str, bytes]()
@@ -223,9 +226,13 @@ class Harness:
         job |= {"do": "run", "versions": [*map(id, versions)], "module": self.module}
         # A job that is no longer waited for must not hold up the next.
         job["seconds"] = min(job["seconds"], self.lab.room() + _JOB / 4)
+        known = self.lab.independent[versions[0]]
+        texts = [*map("\n".join, job["probes"])] if job.get("fresh") else []
+        job["independent"] = known.issuperset(texts)
         reply = self.lab.checkpoint(setting, versions).ask(job)
         self.lab.check()
         results: list[Result] = reply["results"]
+        known.update(texts[: len(results)] if reply.get("independent") else ())
         if "ends" in reply and len(results) < len(job["probes"]):
             ended = {"mood": "ended", "side": reply["side"], "seen": [{"ends": reply["ends"]}]}
             results.append(ended | {"seconds": job["limit"]})

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from trueplumb.refactor.sandbox.lab import Lab, Version
 
 # pytest is slow to start, so only a call on which the versions differ is run with other hash seeds,
-# and with so many. Random seeds vary as ever.
+# and with so many. It has as many random seeds, unless it draws.
 SETTINGS = 3
 # What a job holds that may bear on a call, beside its version, setting and seed.
 _BEARING = ("steps", "limit", "omitted", "told", "laid_open", "running", "moment", "variables")
@@ -36,7 +36,7 @@ class Suites:
         self._open: dict[tuple[str, int], tuple[Checkpoint, list[str], set[Version]]] = {}
         self._calls: dict[tuple[Version, str], dict[tuple[int, int], Job]] = {}
         self._passes: dict[str, float] = {}
-        self._disputed: set[str] = set()
+        self._disputed, self._drawing = set[str](), set[str]()
         self.variables: dict[str, str] = {}
         self.files, self.listens = list[str](), True
 
@@ -116,10 +116,13 @@ class Suites:
     ) -> Job:
         """A call counts only if the test gives both versions the same objects."""
         is_alone = versions[0].folder != original.folder
+        if not job.get("reseed") and str(job["steps"]) not in self._drawing:
+            job = job | {"seed": job["seed"] % SETTINGS}
         setting = setting if str(job["steps"]) in self._disputed and not is_alone else 0
         sides = [original, *versions] if is_alone else versions
         calls = [wait() for wait in [self._call(own, setting, job) for own in sides]]
         runs = [_run_in(call) for call in calls]
+        self._drawing.update(str(job["steps"]) for call in calls if call.get("drew"))
         givens = {run.seen[-1].get("given") for run in runs if run.mood != "ended"}
         if len(givens) > 1 or (runs[1:] and self._varies(original, setting, job, runs)):
             calls, runs = calls[:1], [runs[0]._replace(mood="unusable")]

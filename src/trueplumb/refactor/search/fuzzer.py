@@ -1,8 +1,12 @@
 """Choose the next probes: new ones, and changes to those that found something new."""
 
+import ast
+import re
+import statistics
 import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from trueplumb.refactor.guest.hooks import EQUAL, SPAN
@@ -24,8 +28,12 @@ _SAMPLES, _SAMPLING, _MOST_AT_MOMENTS = 12, 1, 20
 _FOR_TESTS, _IF_NEEDED = 0.3, 0.6
 # The processor seconds that they get in any case if so, for the pins and beside a candidate.
 _LEAST_FOR_TESTS = 0.3, 1.2
-# So many of those are run at once, and one moment in so many is tried on one.
-_CASES_AT_ONCE, _OF_CASES = 8, 4
+# So many of those are run at once. The moments are tried in so many rounds, each of every kind.
+_CASES_AT_ONCE, _SPREAD = 8, 7
+_OF_TIME = re.compile(
+    r"(?i)(?<!up)(?<!vali)date|time|day|week|month|year|hour|minute|second|now|clock|zone|tz|utc|"
+    r"expir|stamp|epoch|due|calendar|arrow|pendulum"
+)
 
 
 class Entry(NamedTuple):
@@ -63,7 +71,7 @@ class Fuzzer:
         self.differing = list[Value]()
         self.excused, self.pinned = set[str](), list[Entry]()
         self._lacks = Lacks(self.sides, self.aimed, subject.world)
-        self._known, self._paths = set[int](), set[int]()
+        self._known, self._paths, self._took = set[int](), set[int](), list[float]()
         self._written, self._size = set[str](), _FEWEST
         self._dated, self._tried_at_moments = set[int](), set[str]()
         self._samples, self._at_moments, self._misfits = 0, 0.0, 0
@@ -72,6 +80,11 @@ class Fuzzer:
     def blocked(self) -> str | None:
         """The first thing that the code asked for, that the sandbox lacks, and that matters."""
         return self._lacks.first
+
+    @property
+    def pace(self) -> float:
+        """The processor seconds of a usual probe."""
+        return max(statistics.median(self._took or [0]), 1e-6)
 
     def batches(self, seconds: float) -> Iterator[Batch]:
         """Run batches of probes until the time is up, or no new probe can be drawn.
@@ -104,29 +117,38 @@ class Fuzzer:
                 return
 
     def _at_every_moment(self, value: Value, result: Result) -> Iterator[Batch]:
-        """Try a probe at each moment if it reaches more of the change, or while that is cheap."""
-        reached, waits = set(result.get("reached", ())), WAITS
-        if is_case(value.steps):
-            if reached & self.aimed <= self._dated or self._at_moments > _SAMPLING:
-                return
-            waits = WAITS[::_OF_CASES]
+        """Try a probe at each moment if it reaches more of a change that speaks of time.
+
+        Any other, and a test's call, is tried at as many as there is a little time for.
+        """
+        reached, of_tests = set(result.get("reached", ())), is_case(value.steps)
         is_new = not self._dated or not reached & self.aimed <= self._dated
-        is_sampled = reached <= self._dated and self._samples >= _SAMPLES
-        if not is_new and (is_sampled or self._at_moments > min(_SAMPLING, self._spent[False])):
+        is_due = is_new and self._is_about_time and not of_tests
+        most = self.subject.harness.lab.budget.ease * _SAMPLING
+        most = _MOST_AT_MOMENTS if is_due else most if is_new else min(most, self._spent[False])
+        is_sampled = reached <= self._dated and (of_tests or self._samples >= _SAMPLES)
+        if is_sampled or (result.get("differs") and of_tests):
             return
         self._samples += reached <= self._dated
         self._dated |= reached
         steps = [own for own in value.steps if not own.startswith(("see.wait", "see.until"))]
-        values = [read_probe([wait, *steps]) for wait in waits]
+        waits = [wait for at in range(_SPREAD) for wait in WAITS[at::_SPREAD]]
+        values = [read_probe([wait, *steps]) for wait in waits if self._at_moments < most]
         values = [own for own in values if str(own) not in self._tried_at_moments]
         self._tried_at_moments.update(map(str, values))
         self._written.update(map(str, values))
-        while values and self._at_moments < _MOST_AT_MOMENTS:
+        while values and self._at_moments < most:
             batch = self._run(values)
-            self._at_moments += sum(own["seconds"] for _, own in batch)
+            self._at_moments += sum(own.get("whole") or own["seconds"] for _, own in batch)
             values = values[len(batch) :]
             yield batch
-        self.untried = self.untried or (value if values else None)
+        self.untried = self.untried or (value if is_due and self._at_moments >= most else None)
+
+    @cached_property
+    def _is_about_time(self) -> bool:
+        change, target = self.subject.change, self.subject.target
+        units = [unit for own in change.changed(target) for unit in own] if change else []
+        return not change or any(_OF_TIME.search(ast.unparse(unit.node)) for unit in units)
 
     def _run(self, values: Sequence[Value]) -> Batch:
         started, pace = time.monotonic(), self.subject.harness.lab.sandbox.batch
@@ -243,6 +265,7 @@ class Fuzzer:
         self.at_import.update(result.get("at_import", ()))
         of_tests = is_case(value.steps)
         self._misfits += not (of_tests or is_fit(result))
+        self._took += [result["seconds"]] if is_fit(result) and not of_tests else []
         if self._candidate:
             self._lacks.learn(result, of_tests=of_tests)
         self.unfinished += result.get("side") == 0 or result["mood"] == "spent"

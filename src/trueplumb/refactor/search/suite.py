@@ -179,6 +179,13 @@ class Suite:
         ]
         runs = [{test["test"]: test for test in wait()["results"]} for wait in waits]
         pairs = [(ours, runs[-1][name]) for name, ours in runs[0].items() if name in runs[-1]]
+        # A test that is slow on one version may only just have run out of time on the other.
+        pairs = [
+            pair
+            for pair in pairs
+            if not any(own.get("is_slow") for own in pair)
+            or 0 < sum(own["seconds"] for own in pair) < _PINNING
+        ]
         aimed = {target: set[int]().union(*places) for target, places in aims.items()}
         tests = [(ours, theirs, [*_calls(ours, theirs)]) for ours, theirs in pairs]
         files = list[str]()

@@ -2,6 +2,7 @@
 
 import contextlib
 import gc
+import math
 import os
 import random
 import re
@@ -18,6 +19,7 @@ from typing import Any
 from ..attempts import Attempts
 from ..chance import Chance
 from ..clock import replace
+from ..descriptions import SLOW
 from ..forks import Forks, limit
 from ..hooks import REPORTS, Statements, Trace
 from ..results import Job, Run, is_accident, mood_of
@@ -31,7 +33,8 @@ from .sweep import Sweep, in_order
 # The processor seconds that one test may take. A call among real objects may take longer than a
 # probe by this factor.
 _LONGEST_TEST, _SLOWER, _LONGEST_COLLECTING = 6, 4, 15
-# The share of its time after which a sweep ends, once it has reached every changed place.
+# The share of its time after which a sweep ends, once it has reached every changed place or
+# has met no call for that long.
 _ENOUGH = 0.3
 _IN_ITS_FOLDER = re.compile(r"use the \w+ '(pytest/|tmp|\.\w)")
 
@@ -134,12 +137,18 @@ class Runner:
             enough = max(_ENOUGH * job["seconds"], min(job["seconds"], 1.5))
             sweep = Sweep(job, self._about["modules"], self._functions, see, self._trace)
             self._overlay(job)
+            longest, useful = float(_LONGEST_TEST), math.inf
             for test, following in zip(left, [*left[1:], None], strict=True):
                 self._begin()
-                limit(min(max(job["seconds"] - monotonic() + started, 0) + 1, _LONGEST_TEST))
+                limit(min(max(job["seconds"] - monotonic() + started, 0) + 1, longest))
                 yield (result := sweep.of(self._session, test, following))
                 aimed.difference_update(result["marks"])
-                if monotonic() - started > (job["seconds"] if aimed else enough):
+                if result["calls"]:
+                    # Once there are calls to go by, no test is worth waiting long for.
+                    useful = monotonic() - started
+                    longest = min(1 + 3 * result["seconds"], _LONGEST_TEST)
+                end = min(job["seconds"], useful + enough) if aimed else enough
+                if monotonic() - started > end:
                     yield {"enough": True}
                     return
 
@@ -152,7 +161,7 @@ class Runner:
                 break
             if "ends" in reply and len(results) < len(tests):
                 ended: Job = {"outcome": "failed", "error": f"it ends {reply['ends']}", "marks": []}
-                ended |= {"patches": False}
+                ended |= {"patches": False, "seconds": 0, "is_slow": reply["ends"] == SLOW}
                 results.append(ended | {"test": tests[len(results)], "calls": {}, "written": {}})
         return {"results": results}
 
