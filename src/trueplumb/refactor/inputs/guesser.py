@@ -201,7 +201,7 @@ class Guesser:
         if template != "{}":
             return standard.path(self, use)
         if use.votes["file"]:
-            return Fixed("see.file({})", [standard.file_text(self, use)], "a file")
+            return standard.file_name(self, use, "{}")
         if "column" in use.flags:
             return OneOf([repr(own) for own in use.constants if isinstance(own, str)], "str")
         decoded = standard.content(self, use)

@@ -175,6 +175,10 @@ class _Walk(Expressions):
     def _block(self, statements: Iterable[ast.AST]) -> None:
         for node in statements:
             match node:
+                case ast.Assign(
+                    [target], ast.BoolOp(ast.Or(), [ast.Name() as given, ast.Call() as usual])
+                ):
+                    self._bind(target, self.value(given).vote("None", 1).same(self.value(usual)))
                 case ast.Assign(targets, value):
                     use = self.value(value)
                     for target in targets:

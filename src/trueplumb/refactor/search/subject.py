@@ -18,7 +18,7 @@ from trueplumb.refactor.source.state import State
 from trueplumb.refactor.source.survey import Target
 from trueplumb.refactor.source.units import Unit
 
-_TRIED, _GOOD_ENOUGH, _MOST_TRIALS = 40, 0.8, 24
+_TRIED, _GOOD_ENOUGH, _BETTER, _MOST_TRIALS = 40, 0.8, 0.15, 24
 # Other guesses are tried for so many seconds, and a few in any case.
 _SETTLING, _FEWEST_TRIALS = 2, 4
 # How far each end of a probe shows that its inputs fit.
@@ -93,7 +93,12 @@ class Subject:
                 break
             tried.add(other)
             scripts = self._scripts("whole", choices | dict([other]))
-            if (score := self._fit(scripts, pool)) > best + 0.15:
+            # Among many guesses one fits better by luck, so it must do so again.
+            needed = best + _BETTER
+            if (
+                self._fit(scripts, pool) > needed
+                and (score := self._fit(scripts, pool, 1)) > needed
+            ):
                 best, choices, doubts = score, choices | dict([other]), scripts.guesser.doubts
         if choices:
             self._scout.explore(lambda: self._scripts("whole", choices), pool)
@@ -109,8 +114,8 @@ class Subject:
         guesser.offered = self._offered
         return Scripts(self.target, guesser, self.state, self.world)
 
-    def _fit(self, scripts: Scripts, pool: Pool) -> float:
-        draw = Draw(0, pool)
+    def _fit(self, scripts: Scripts, pool: Pool, seed: int = 0) -> float:
+        draw = Draw(seed, pool)
         draw.size, draw.most = 0.5, 1_000
         probes = [draw.probe(scripts.kinds).steps for _ in range(_TRIED)]
         results = self.harness.run([self.original.plain], probes)

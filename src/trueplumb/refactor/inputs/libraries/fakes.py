@@ -41,7 +41,9 @@ def scores(use: Use) -> dict[str, float]:
     if methods and "held" not in use.flags and any(map(is_collaborator, use.names[:2])):
         return {"object": 15}
     is_locked = "entered" in use.flags or "AsyncFor" in use.flags
-    return {"object": 6 * bool(use.named("attribute")) + 15 * is_locked + 0.05}
+    # A fake takes whatever is done to it, so it must not replace what is plainly a text or a flag.
+    is_plain = max(use.votes["str"], use.votes["bool"]) >= 4 or (use.votes["str"] and use.constants)
+    return {"object": 6 * bool(use.named("attribute")) + 15 * is_locked + 0.05 * (not is_plain)}
 
 
 def _object(guesser: "Guesser", _: Shape, use: Use) -> Kind:

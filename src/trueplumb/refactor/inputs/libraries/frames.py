@@ -18,35 +18,16 @@ from trueplumb.refactor.inputs.values import Draw, Kind, Value
 if TYPE_CHECKING:
     from trueplumb.refactor.inputs.guesser import Guesser
 
-_OF_FRAMES = {
-    "iterrows",
-    "itertuples",
-    "merge",
-    "columns",
-    "assign",
-    "pivot_table",
-    "pivot",
-    "melt",
-}
+_OF_FRAMES = {"iterrows", "itertuples", "merge", "columns", "assign", "pivot_table", "pivot"}
+_OF_FRAMES.add("melt")
 _OF_FRAMES |= {"groupby", "set_index", "select_dtypes", "dtypes", "with_columns", "group_by"}
 _OF_PANDAS = {"rolling", "shift", "diff", "pct_change", "fillna", "dropna", "ewm", "expanding"}
 _OF_PANDAS |= {"iloc", "loc", "isna", "notna", "isnull", "notnull", "value_counts", "resample"}
 _OF_PANDAS |= {"sort_values", "ffill", "idxmax", "idxmin", "nunique", "isin", "cummax", "to_numpy"}
 _OF_PANDAS |= {"drop_duplicates", "reset_index", "str", "dt", "nlargest"}
 _OF_ARRAYS = {"shape", "dtype", "ndim", "reshape", "ravel", "flatten", "astype", "argmax", "argmin"}
-_OF_ARRAYS |= {
-    "argsort",
-    "cumsum",
-    "mean",
-    "std",
-    "sum",
-    "dot",
-    "clip",
-    "tolist",
-    "T",
-    "max",
-    "min",
-}
+_OF_ARRAYS |= {"argsort", "cumsum", "mean", "std", "sum", "dot", "clip", "tolist", "T"}
+_OF_ARRAYS |= {"max", "min"}
 # NumPy's functions whose first argument is seldom an array, or need not be.
 _OF_SCALARS = "zeros ones empty full arange linspace eye identity sqrt log log2 log10 exp abs ceil "
 _OF_SCALARS += "floor round sin cos tan power isnan isfinite sign seed default_rng float64 radians"
@@ -54,6 +35,7 @@ _OF_TIME = {"resample", "asfreq", "to_period", "between_time", "tz_localize", "t
 _FACTORS = "n k window period periods factor scale rate offset alpha eps epsilon threshold limit"
 _BY_PLACE = {"itertuples", "values", "to_numpy", "iloc", "iter_rows", "rows", "columns"}
 _OF_GAPS = {"fillna", "dropna", "isna", "notna", "isnull", "notnull", "fill_null", "drop_nulls"}
+_OF_PRICES = ("open", "high", "low", "close", "volume")
 _BLANKS = {"float": "0.0", "int": "0", "str": "'a'"}
 _INDEXES = {
     "shifted": ", index=range(5, 5 + {n})",
@@ -181,6 +163,8 @@ def _columns(guesser: "Guesser", use: Use, scopes: Sequence[Scope]) -> dict[str,
         for name, column in found.named.items()
         if name in own or name in found.keys or (is_first and name not in theirs)
     }
+    if any(is_named(name, "ohlc ohlcv") for name in use.names[:1]):
+        columns = {name: Use("number") for name in _OF_PRICES} | columns
     # A parameter may name a column.
     keys = [
         call.args[0]

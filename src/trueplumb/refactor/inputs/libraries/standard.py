@@ -5,6 +5,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from trueplumb.refactor.inputs import texts
+from trueplumb.refactor.inputs.analysis.evidence import words_of
 from trueplumb.refactor.inputs.analysis.scopes import is_named, with_callees
 from trueplumb.refactor.inputs.compounds import Either, Fixed, OneOf, Slot, Slots
 from trueplumb.refactor.inputs.libraries.schemas import texts_in
@@ -21,16 +22,12 @@ _OF_PATHS = {"read_text", "write_text", "read_bytes", "write_bytes", "is_file", 
 _OF_PATHS |= {"stem", "with_suffix", "iterdir", "rglob", "mkdir", "as_posix", "relative_to"}
 _ALSO_OF_PATHS = {"name", "parent", "exists", "open", "resolve", "unlink", "parts", "glob", "stat"}
 _OF_FOLDERS = {"iterdir", "glob", "rglob", "mkdir", "walk", "listdir", "is_dir"}
-_OF_NAMES = {
-    "suffix",
-    "suffixes",
-    "stem",
-    "name",
-    "parts",
-    "parent",
-    "exists",
-    "is_file",
-    "as_posix",
+_OF_NAMES = {"suffix", "suffixes", "stem", "name", "parts", "parent"}
+_OF_NAMES |= {"exists", "is_file", "as_posix"}
+_OF_FAULTS = {"OSError", "IOError", "EnvironmentError"}
+_UNREADABLE = {
+    "missing.txt": {*_OF_FAULTS, "FileNotFoundError", "exists", "isfile", "is_file"},
+    ".": {*_OF_FAULTS, "IsADirectoryError"},
 }
 _LOGGING = {"debug", "info", "warning", "warn", "error", "exception", "critical", "log"}
 _OF_CHANCE = {"random", "randint", "randrange", "choice", "choices", "shuffle", "sample", "uniform"}
@@ -53,10 +50,18 @@ def scores(use: Use) -> dict[str, float]:
         "binary file": is_file,
         "path": members & _OF_PATHS and members <= _OF_PATHS | _ALSO_OF_PATHS,
         "Logger": is_logger and members <= _LOGGING,
+        "tzinfo": not use.votes["str"] and not use.parts and _is_zone(use),
         "Random": members and members <= _OF_CHANCE,
         "Match": members & {"group", "groups", "groupdict"} and members <= _OF_MATCHES,
     }
     return {form: 18 if form == "binary file" else 19 for form, fit in fits.items() if fit}
+
+
+def _is_zone(use: Use) -> bool:
+    return any(
+        words_of(name)[:1] in (("tz",), ("tzinfo",)) and "name" not in name
+        for name in use.names[:1]
+    )
 
 
 def _suits_a_file(call: Call) -> bool:
@@ -99,9 +104,19 @@ def file_text(guesser: "Guesser", use: Use) -> Kind:
     return Either([*[decoded] * 7, lines]) if decoded else lines
 
 
+def file_name(guesser: "Guesser", use: Use, template: str) -> Kind:
+    """Return the kind of a file's name. At times it cannot be read, if the original expects that."""
+    file = Fixed(template.format("see.file({})"), [file_text(guesser, use)], "a file")
+    words = {word for scope in use.scopes if scope.module.original for word in scope.words}
+    names = [repr(name) for name, signs in _UNREADABLE.items() if words & signs]
+    if not names:
+        return file
+    return Either([*[file] * 6, Fixed(template, [OneOf(names)], "no file")])
+
+
 def path(guesser: "Guesser", use: Use) -> Kind:
     """Return the kind of a path: a file, the folder that holds one, or a name with an ending."""
-    kinds = [file := Fixed("Path(see.file({}))", [file_text(guesser, use)], "a file")]
+    kinds = [file := file_name(guesser, use, "Path({})")]
     words = {word for scope in use.scopes for word in scope.words}
     if words & _OF_FOLDERS or any(
         is_named(name, "dir directory folder root") for name in use.names
