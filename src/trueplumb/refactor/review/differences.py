@@ -6,11 +6,13 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from trueplumb.refactor.guest.descriptions import Seen
+from trueplumb.refactor.inputs.cases import is_case
 from trueplumb.refactor.records import Review
 from trueplumb.refactor.review.accepted import Entry, digest_of, tolerance_of
 from trueplumb.refactor.review.kinds import Kind, is_odd, signs_of
 from trueplumb.refactor.sandbox.lab import Result, Steps
 from trueplumb.refactor.search.fuzzer import Fuzzer
+from trueplumb.refactor.source.syntax import own_decorators
 
 
 class Differences:
@@ -31,6 +33,10 @@ class Differences:
         self.review = Review(edit=digest, reopened=bool(named) and not self.entries)
         self.review.tolerance = self.tolerance.relative if self.tolerance else None
         self._code = [dict(self._places(at)) for at in (0, 1)]
+        # Only a method that a script calls by its name is known not to have run.
+        is_plain = target.method and target.method[0] != "_" and not own_decorators(target.node)
+        self._method = repr(target.method) if is_plain and not fuzzer.subject.world.site else None
+        self._own = {place.number for place in self._sides[0].marks.within(target.own)}
         self._edited = {self._code[at][p.number] for at in (0, 1) for p in fuzzer.changed[at]}
 
     def told(self, probes: Sequence[Steps], *, fresh: bool) -> list[Result]:
@@ -50,6 +56,12 @@ class Differences:
         count = next(
             n for n in heads if signs_of(old[:n], new[:n], self._keys, self.tolerance) == signs
         )
+        # What differs only before a method is first called is the doing of another.
+        if self._method and by_step and len(old) == len(new) and not is_case(steps):
+            calls = (self._method in a or self._own & {*b} for a, b in zip(steps, by_step))  # noqa: B905
+            first = next((at for at, is_call in enumerate(calls) if is_call), len(old))
+            if first and old[first:] == new[first:]:
+                return Kind(frozenset(), frozenset(), False)
         # A test's call comes as one step, with the places of both versions.
         both = zip(by_step[: len(old)], by_step[len(old) :] or by_step, strict=False)
         through, edits = set[object](), set[object]()

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from functools import partial
 
-from trueplumb.phrases import shortened
+from trueplumb.phrases import listed, shortened
 from trueplumb.refactor.guest.descriptions import agrees
 from trueplumb.refactor.inputs.cases import is_case
 from trueplumb.refactor.records import (
@@ -38,9 +38,9 @@ from trueplumb.refactor.unseen.world import is_declaration
 
 _CUT_SHORT = Doubt(cause="out_of_time", text="the time ran out before its search was finished")
 _TOO_FEW = Doubt(cause="out_of_time", text="there was time for only a few of its inputs")
-# To hold, a function needs so many probes besides its pins, or so many distinct calls by the tests,
-# unless it has fewer inputs than that.
-_FEWEST_PROBES, _FEWEST_CALLS, _MOST_EXTENSIONS = 60, 30, 5
+# To hold, a function needs so many probes besides its pins, unless it has fewer inputs than that.
+# Where only the tests reach its change, it needs so many of their calls or of variations.
+_FEWEST_PROBES, _FEWEST_CALLS, _MOST_EXTENSIONS = 80, 30, 5
 # Where a bug in the edit went unnoticed, it needs so many, or so many of the processor's seconds.
 _THOROUGH, _THOROUGH_SECONDS = 1_500, 0.6
 
@@ -141,6 +141,15 @@ class Trial:
         ran = (own for own in self.change.due if own.label in drifting & {*record.ran})
         called = {target, *self.change.callees(target)}
         return [own for own in ran if own not in called and not own.is_class]
+
+    def unproven(self, target: Target, others: Sequence[Target]) -> ProbeRecord:
+        """Return a target's record without its witnesses, for which `others` may be to blame."""
+        names = listed(own.label for own in others)
+        text = f"it differs after a call of {names}, and there was no time to try it apart"
+        doubts = [Doubt(cause="out_of_time", text=text)]
+        record = self._records.probed[self._name, target.label]
+        self.searched.pop(target, None)
+        return record.model_copy(update={"drifts": [], "broken": [], "doubts": doubts})
 
     def without(self, targets: Sequence[Target], folder: str) -> "Trial":
         """Return the trial of a candidate in which some functions are as they were."""
@@ -270,7 +279,8 @@ class Trial:
                 "sandbox, and the change may bear on that"
             )
             yield Doubt(cause="blocked", text=text)
-        if self._is_thin(record) and fuzzer.subject.seeds.alike < _FEWEST_CALLS:
+        fewest = _FEWEST_CALLS if is_tested else _FEWEST_PROBES
+        if self._is_thin(record, fewest) and fuzzer.subject.seeds.alike < _FEWEST_CALLS:
             fuzzer.waiting += (more := fuzzer.drawn(_FEWEST_CALLS))
             yield from [_TOO_FEW] if len(more) == _FEWEST_CALLS else []
         # The replays say nothing new until the probes reach more of the change.
@@ -280,11 +290,11 @@ class Trial:
             yield from Replays(fuzzer, pins).doubts(flaky, record.flaky)
             self._replayed[target] = reached
 
-    def _is_thin(self, record: ProbeRecord) -> bool:
+    def _is_thin(self, record: ProbeRecord, fewest: int) -> bool:
         planted = self._records.planted.get(record.target)
         is_blind = planted and any(own.on_edit and not own.is_noticed for own in planted.mutants)
         is_short = record.probes < _THOROUGH and record.processor_seconds < _THOROUGH_SECONDS
-        return record.probes < _FEWEST_PROBES or bool(is_blind and is_short)
+        return record.probes < fewest or bool(is_blind and is_short)
 
     def _lines(self, fuzzer: Fuzzer, at: int) -> Iterator[ProbedLine]:
         """A line is reached if every part of it is. Outside the target, an import may do that.

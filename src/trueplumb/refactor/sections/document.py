@@ -98,17 +98,17 @@ def _verdict(
             yield _unreached(lines, short)
     if len(told) < len(failing) + len(thin):
         yield Paragraph("The report has the details of the other functions.")
-    yield from _review(every, short)
     for review in (*(own.review for own in every.values()), details.review):
         for text, why in review.waived.items() if review else ():
             yield Paragraph(f"Accepted: {text.rstrip('.')}. {why}")
+    yield from _review(every, short)
     yield Notes([*details.notes, *(_stray(own.stray) for own in every.values() if own.stray)])
 
 
 def _review(every: Mapping[str, typed.FunctionDetails], short: bool) -> Iterator[ScreenSection]:
     """Yield the drifts that were accepted, and how to accept the others."""
     for name, details in every.items():
-        for drift in details.review.accepted if details.review else ():
+        for drift in details.review.accepted[: 1 if short else None] if details.review else ():
             yield Paragraph(f"Accepted in {name}: {_one_line(plain(drift.steps))}. {drift.why}")
             if not short:
                 yield _witness(witness_of(drift))
