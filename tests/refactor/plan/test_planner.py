@@ -70,6 +70,15 @@ def test_a_rewrite_and_its_neighbours_are_named_as_the_user_knows_them(tmp_path,
         planned("old.py", "b/old.py")
 
 
+def test_a_lone_app_brings_its_templates_and_its_schema(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    app = FEE + "render_template, schema = None, 'schema.sql'\n"
+    save(".", {"old.py": app, "new.py": app + "\n", "schema.sql": "", "dump.sql": ""})
+    save("templates", {"a/page.html": "", ".draft.html": ""})
+    files = Experiment(planned("old.py", "new.py")).original.files
+    assert {*files} == {"old.py", "schema.sql", "templates/a/page.html"}
+
+
 SECRET = [
     *(f"{at}/{name}" for at in ("shop", "tests") for name in (".env.local", "env.production")),
     *(f"shop/{name}" for name in ("prod.env.bak", "credentials.json", "token.json", "id_rsa")),

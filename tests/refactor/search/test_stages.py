@@ -3,9 +3,12 @@
 import pytest
 
 from benchmarks.refactor.pairs import report_on
-from tests.refactor.parts import FEE, SOUND, by_function
+from tests.refactor.parts import DRIFTING, FEE, SOUND, by_function
+from trueplumb.refactor.records import Pin, ProbeRecord
 from trueplumb.refactor.search import budget
 from trueplumb.refactor.search.budget import Budget, OutOfTimeError
+from trueplumb.refactor.search.pins import Planter
+from trueplumb.refactor.search.trial import Trial
 from trueplumb.refactor.unseen.replays import Replays
 
 pytestmark = pytest.mark.xdist_group("refactor edits")
@@ -125,3 +128,26 @@ def test_a_run_with_no_seconds_is_bounded(monkeypatch):
     assert [round(own.left(functions)) for functions in (1, 3, 12, 40)] == [8, 24, 60, 120]
     own.turn(1, 1)
     assert own.room <= 60
+
+
+@pytest.mark.parametrize(("after", "verdict"), [(SOUND, "HOLDS"), (DRIFTING, "FAILS")])
+def test_bugs_that_are_planted_late_still_count_and_so_do_their_pins(
+    refactor, monkeypatch, after, verdict
+):
+    """The first probing sees nothing, and only a pin that the bugs add shows the drift."""
+    probe, plant = Trial.probe, Planter.plant
+    added = Pin(steps=["see(m.fee, 0)"], seen=[{"returns": "0"}])
+
+    def blind(self, fuzzer, seconds):
+        if "fee" in self._records.planted:
+            return probe(self, fuzzer, seconds)
+        return ProbeRecord(candidate="new.py", target="fee")
+
+    monkeypatch.setattr(Trial, "probe", blind)
+    monkeypatch.setattr(Planter, "plant", lambda *a: plant(*a).model_copy(update={"pins": [added]}))
+    monkeypatch.setattr("trueplumb.refactor.search.stages.is_case", lambda _: True)
+    monkeypatch.setattr(
+        "trueplumb.refactor.search.suite.Seeds.is_slow", property(bool, lambda *_: None)
+    )
+    monkeypatch.setattr(budget, "_AMPLE", 10**6)
+    assert refactor(FEE, after, "--no-save")["refactor"]["verdict"] == verdict

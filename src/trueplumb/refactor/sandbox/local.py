@@ -9,6 +9,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 import weakref
 from collections.abc import Callable, Mapping
@@ -109,8 +110,10 @@ class LocalSandbox:
         real = str(Path(self._executable).resolve().parent)
         places = dict.fromkeys((*_SYSTEM, *own, real, *self._path, str(GUEST)))
         self._readable = [place for place in places if Path(place).exists()]
-        self._compiled = str(Path(tempfile.mkdtemp(prefix="trueplumb-")).resolve())
-        weakref.finalize(self, shutil.rmtree, self._compiled, ignore_errors=True)
+        self._folder = str(Path(tempfile.mkdtemp(prefix="trueplumb-")).resolve())
+        weakref.finalize(self, shutil.rmtree, self._folder, ignore_errors=True)
+        self._compiled = tempfile.mkdtemp(prefix="compiled", dir=self._folder)
+        self._roots: dict[frozenset[tuple[str, bytes]], str] = {}
         self._use = MEANS if confined else []
         self._bubblewrap = shutil.which("bwrap") if confined else None
         if self._bubblewrap:
@@ -121,17 +124,11 @@ class LocalSandbox:
     def start(
         self, files: Mapping[str, bytes], environment: Mapping[str, str], setting: Job
     ) -> Checkpoint:
-        """Start a checkpoint in a new folder. It gets ready while the caller goes on.
+        """Start a checkpoint with a new scratch folder. It gets ready while the caller goes on.
 
         All read the run's compiled code, but only one that `compiles` may add to it.
         """
-        folder = Path(tempfile.mkdtemp(prefix="trueplumb-")).resolve()
-        root, scratch = str(folder / "program"), str(folder / "scratch")
-        for place in (root, scratch):
-            Path(place).mkdir()
-        for name, content in {**files, **self._metadata}.items():
-            Path(root, name).parent.mkdir(parents=True, exist_ok=True)
-            Path(root, name).write_bytes(content)
+        root, scratch = self._written(files), tempfile.mkdtemp(prefix="scratch", dir=self._folder)
         writable = [scratch, *[self._compiled] * bool(setting.get("compiles"))]
         mounts = _bound("--ro-bind", [root, self._compiled]) + _bound("--bind", writable)
         command = [self._executable, "-s", "-B", "-c", BOOT, str(GUEST), self._compiled]
@@ -160,6 +157,17 @@ class LocalSandbox:
             ["bubblewrap"] if self._bubblewrap else [],
         )
 
+    def _written(self, files: Mapping[str, bytes]) -> str:
+        """Return a folder that holds these files. It is only read, so checkpoints share it."""
+        if (key := frozenset(files.items())) not in self._roots:
+            root = self._roots[key] = tempfile.mkdtemp(prefix="program", dir=self._folder)
+            files = {**files, **self._metadata}
+            for folder in {name.rpartition("/")[0] for name in files}:
+                Path(root, folder).mkdir(parents=True, exist_ok=True)
+            for name, content in files.items():
+                Path(root, name).write_bytes(content)
+        return self._roots[key]
+
     def _wrapper(self, *more: str) -> list[str]:
         if self._bubblewrap is None:
             return []
@@ -182,6 +190,7 @@ class _Process(Checkpoint):
         self._process, self.root, self._means, self._ready = process, root, means, Job()
         self._unsent, self._unread, self._answers = bytearray(), bytearray(), list[bytes]()
         self._jobs, self.heed = 0, lambda: None
+        self._scratch, self._is_closed = setting["scratch"], False
         os.set_blocking(process.stdin.fileno(), False)
         with contextlib.suppress(AttributeError, OSError):
             fcntl.fcntl(process.stdin, fcntl.F_SETPIPE_SZ, _PIPE)
@@ -200,12 +209,17 @@ class _Process(Checkpoint):
         return partial(self._answer, self._jobs - 1)
 
     def close(self) -> None:
-        if self._process.returncode is None:
+        if not self._is_closed:
+            self._is_closed = True
             with contextlib.suppress(ProcessLookupError, PermissionError):
                 os.killpg(self._process.pid, signal.SIGKILL)
-            with self._process:
-                pass
-        shutil.rmtree(Path(self.root).parent, ignore_errors=True)
+            # Taking down its namespaces is slow.
+            threading.Thread(target=self._bury).start()
+
+    def _bury(self) -> None:
+        with self._process:
+            self._process.wait()
+        shutil.rmtree(self._scratch, ignore_errors=True)
 
     def _write(self) -> None:
         try:

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 SETTINGS = 3
 # What a job holds that may bear on a call, beside its version, setting and seed.
 _BEARING = ("steps", "limit", "omitted", "told", "laid_open", "running", "moment", "variables")
+# Only a witness is given longer than this, and is confirmed on the code as it was written.
+_USUAL_LIMIT = 0.25
 _UNTIMED = {"seconds": 0.0, "whole": 0.02}
 _NOT_CALLED = {"run": [[{"ends": "before the call"}], "unusable", [], []], **_UNTIMED}
 
@@ -37,7 +39,7 @@ class Suites:
         self._calls: dict[tuple[Version, str], dict[tuple[int, int], Job]] = {}
         self._passes: dict[str, float] = {}
         self._disputed, self._drawing = set[str](), set[str]()
-        self.variables: dict[str, str] = {}
+        self.variables, self.marked = dict[str, str](), dict[str, "Version"]()
         self.files, self.listens = list[str](), True
 
     def close(self) -> None:
@@ -143,6 +145,10 @@ class Suites:
 
     def _call(self, version: "Version", setting: int, job: Job) -> Callable[[], Job]:
         """Start a call, unless it was made before, or did the same in the first settings."""
+        # The marked version does as the plain one does, so one run of a slow test serves for both.
+        if not version.overlay and job["limit"] <= _USUAL_LIMIT:
+            version = self.marked.get(version.folder, version)
+        job = job | {"variables": job.get("variables") or []}
         calls = self._calls.setdefault((version, str([job.get(name) for name in _BEARING])), {})
         is_disputed = str(job["steps"]) in self._disputed
         keys = [(own, own) for own in range(SETTINGS)] if is_disputed else [(0, 0), (0, 1)]

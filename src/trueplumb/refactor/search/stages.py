@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
@@ -16,7 +16,16 @@ from trueplumb.phrases import counted, listed
 from trueplumb.refactor.inputs.cases import is_case
 from trueplumb.refactor.plan.experiment import METHOD, settings_of
 from trueplumb.refactor.plan.proposals import proposed
-from trueplumb.refactor.records import STAGE, CandidateRecord, DossierRecord, Doubt, Records
+from trueplumb.refactor.records import (
+    STAGE,
+    CandidateRecord,
+    DossierRecord,
+    Doubt,
+    Pin,
+    PlantRecord,
+    ProbeRecord,
+    Records,
+)
 from trueplumb.refactor.search.budget import Budget, OutOfTimeError
 from trueplumb.refactor.search.fuzzer import Fuzzer
 from trueplumb.refactor.search.pins import Planter, pin
@@ -36,6 +45,7 @@ _PINNING, _PLANTING, _PROBING = 0.08, 0.14, 0.25
 _SHORTEST = 0.4
 # Work that no verdict needs is begun only in this share of the run.
 _SPARE = 0.7
+_UNFINISHED = Doubt(cause="out_of_time", text="the time ran out before its last pins were tried")
 _SANDBOXES = {
     "auto": "in this machine's sandbox, if it has one",
     "none": "with no sandbox and your own rights",
@@ -137,6 +147,8 @@ class _Stages:
         trial, count = Trial(self._setup, records, record, change, folder), len(change.due)
         theirs = self._setup.side(change, folder)
         waiting = [own for own in change.due if (name, own.label) not in records.probed]
+        seeds = self._setup.suite.seeds
+        waiting.sort(key=lambda own: seeds[own].is_slow and not seeds[own].differs)
         if waiting:
             about = math.ceil(max(self._budget.left(count) / (1 + later), 1))
             self._say(f"Probing {listed((own.label for own in waiting), most=3)}: about {about} s.")
@@ -149,26 +161,46 @@ class _Stages:
         self._search_on(trial, theirs, later)
 
     def _examine(self, trial: Trial, theirs: Side, target: Target, share: float) -> None:
-        """A witness needs no planted bug, so a function that seems to differ is probed first."""
+        """Only a HOLDS needs planted bugs, so a function that may get none is probed first."""
         self._pin(target, share, plants=False)
-        fuzzer, budget = self._fuzzer(target), self._budget
+        fuzzer, budget, records = self._fuzzer(target), self._budget, self._records
         trial.enter()
-        if target.label not in self._records.planted and self._differs(fuzzer.subject, theirs):
-            budget.insist()
-            if (record := trial.probe(fuzzer, _PROBING * budget.unspent(share))).drifts:
-                self._records.add(record)
-                return
-            trial.searched.pop(target, None)
+        if target.label not in records.planted:
+            seeds, pins = fuzzer.subject.seeds, records.pins(target.label)
+            is_open = seeds.is_slow or seeds.doubts or fuzzer.aimed - fuzzer.reached.keys()
+            can_wait = bool(is_open and pins) and budget.ease < 1
+            plain = [own for own in pins if not is_case(own.steps)]
+            if differs := seeds.differs or self._differs(fuzzer.subject, theirs, plain):
+                budget.insist()
+            if differs or can_wait:
+                record = trial.probe(fuzzer, _PROBING * budget.unspent(share))
+                if record.drifts or not differs:
+                    records.add(record)
+                    if not (record.drifts or _is_open(record)):
+                        self._plant_late(trial, theirs, target, share)
+                    return
+                trial.searched.pop(target, None)
         self._pin(target, share)
-        self._records.add(trial.probe(fuzzer, _PROBING * budget.unspent(share)))
+        records.add(trial.probe(fuzzer, _PROBING * budget.unspent(share)))
 
-    def _differs(self, subject: Subject, theirs: Side) -> bool:
-        """Say whether the tests' calls, or a quick run of the pins, show a difference."""
-        pins = [own for own in self._records.pins(subject.target.label) if not is_case(own.steps)]
-        if subject.seeds.differs or not pins or theirs.failure(subject.target.module):
-            return subject.seeds.differs
+    def _plant_late(self, trial: Trial, theirs: Side, target: Target, share: float) -> None:
+        """Plant bugs after the probing. If the candidate fails a pin that they add, probe again."""
+        fuzzer, planted = self._fuzzer(target), self._planted(target, share)
+        records, key = self._records, (trial.record.candidate, target.label)
+        if differs := self._differs(fuzzer.subject, theirs, planted.pins):
+            records.add(records.probed[key].model_copy(update={"doubts": [_UNFINISHED]}))
+        records.add(planted)
+        if differs:
+            self._budget.insist()
+            trial.searched.pop(target, None)
+            records.add(trial.probe(fuzzer, _SHORTEST))
+
+    def _differs(self, subject: Subject, theirs: Side, pins: Sequence[Pin]) -> bool:
+        """Say whether a quick run of some pins shows a difference."""
+        if not pins or theirs.failure(subject.target.module):
+            return False
         steps, expected = [own.steps for own in pins], [own.seen for own in pins]
-        last = subject.harness.run([theirs.plain], steps, expected=expected, seconds=_SHORTEST)[-1]
+        last = subject.harness.run([theirs.plain], steps, expected=expected)[-1]
         return bool(last.get("differs", True))
 
     def _called_for(self, trial: Trial) -> list[Target]:
@@ -210,6 +242,9 @@ class _Stages:
         for target in [own for own in trial.searched if self._is_cut(trial, own)]:
             with self._turn(1, count):
                 self._records.add(trial.probe(self._fuzzer(target), _SHORTEST / 2))
+        for target in [own for own in trial.change.targets if self._awaits_bugs(trial, own)]:
+            with self._turn(2 * count, count) as share:
+                self._plant_late(trial, theirs, target, share)
         for share in (0.6, 1):
             standing = self._standing(trial)
             # The pins of one that fails are worth strengthening too, since they are kept as tests.
@@ -227,6 +262,11 @@ class _Stages:
                     seconds = max(0.9 * left / (len(chosen) - at), _SHORTEST)
                     self._records.add(trial.probe(self._fuzzer(target), seconds))
 
+    def _awaits_bugs(self, trial: Trial, target: Target) -> bool:
+        record = self._records.probed.get((trial.record.candidate, target.label))
+        is_due = target.label in self._records.pinned.keys() - self._records.planted.keys()
+        return is_due and record is not None and not record.drifts
+
     def _is_cut(self, trial: Trial, target: Target) -> bool:
         record = self._records.probed.get((trial.record.candidate, target.label))
         doubts = record.doubts if record and not record.drifts else ()
@@ -238,9 +278,12 @@ class _Stages:
         if target.label not in records.pinned:
             records.add(pin(self._fuzzer(target), _PINNING * seconds, self._setup))
         if plants and target.label not in records.planted:
-            planter = Planter(self._fuzzer(target), records.pinned[target.label], self._setup)
-            seconds = self._budget.unspent(seconds)
-            records.add(planter.plant(_PINNING * seconds, _PLANTING * seconds))
+            records.add(self._planted(target, seconds))
+
+    def _planted(self, target: Target, seconds: float) -> PlantRecord:
+        planter = Planter(self._fuzzer(target), self._records.pinned[target.label], self._setup)
+        seconds = self._budget.unspent(seconds)
+        return planter.plant(_PINNING * seconds, _PLANTING * seconds)
 
     def _standing(self, trial: Trial) -> Evidence:
         return Evidence(self._records, trial.record)
@@ -251,3 +294,7 @@ class _Stages:
         with suppress(OutOfTimeError):
             yield self._budget.turn(waiting, functions)
         self._budget.rest()
+
+
+def _is_open(record: ProbeRecord) -> bool:
+    return bool(record.doubts) or not all(line.reached for line in record.lines)

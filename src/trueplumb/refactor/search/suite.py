@@ -52,6 +52,7 @@ class Seeds:
     doubts: list[str] = field(default_factory=list)
     alike: int = 0
     differs: bool = False
+    is_slow: bool = False
 
 
 class _Call(NamedTuple):
@@ -151,6 +152,7 @@ class Suite:
             )
             words |= {w for own in sides for place in own for w in place.names if len(w) > 3}
             aims[target] = [{place.number for place in places} for places in sides]
+        suites.marked = {version.folder: version for version in marked}
         opened = [suites.opened(version, 0) for version in marked]
         if self._lab.variables and any(own.get("problem") or own["broken"] for own in opened):
             suites.close()
@@ -255,6 +257,7 @@ class Suite:
         for call in left:
             turns[call.marks] += 1
             ranks[id(call)] = (not call.differs, turns[call.marks])
+        seeds.is_slow = sum(call.test["seconds"] for call in pinned) > 3 * _PINNING
         seeds.pinned += [call.value() for call in pinned]
         for call in sorted(left, key=lambda call: ranks[id(call)])[:_KEPT]:
             files += [call.file] if call.file not in files and len(files) < _MOST_FILES else []
