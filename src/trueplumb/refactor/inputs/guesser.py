@@ -266,10 +266,13 @@ class Guesser:
         return self.stated({"is": form, "guessed": True}, use)
 
     def _annotated(self, use: Use) -> Shape | None:
-        """Return the annotation of a parameter that a value is passed on as.
+        """Return the class that a value is a row of, or the parameter's that it is passed on as.
 
         A keyword that is handed on has that very type. Another value may have only a part of it.
         """
+        for flag in sorted(own for own in use.flags if own.startswith("is ")):
+            if model := self.members.get(flag[3:], {}).get("shape"):
+                return cast(Shape, model)
         for function, name in use.stated:
             *_, owner, method = ["", *function.split(".")]
             about = self.members.get(owner or method, {})

@@ -8,7 +8,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 
 from trueplumb.refactor.inputs.analysis import evidence
-from trueplumb.refactor.inputs.analysis.calls import awaited_in, collaborators_in, discarded_in
+from trueplumb.refactor.inputs.analysis.calls import (
+    awaited_in,
+    collaborators_in,
+    discarded_in,
+    model_of,
+)
 from trueplumb.refactor.inputs.analysis.evidence import read_docstring, tested
 from trueplumb.refactor.inputs.analysis.expressions import Expressions, is_none
 from trueplumb.refactor.inputs.analysis.functions import Functions
@@ -260,6 +265,8 @@ class _Walk(Expressions):
     ) -> Use:
         reply, how = reply or Use(), (node in self._awaited, node in self._discarded)
         if self._scope:
+            if model := model_of(node, self._scope):
+                (reply.vote("list", 4).part("item") if name == "all" else reply).flag(f"is {model}")
             owner.root.calls.append(Call(name, node, args, reply, self._scope, self._faults, *how))
         return reply.root
 

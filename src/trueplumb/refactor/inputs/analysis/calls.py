@@ -4,7 +4,7 @@ import ast
 import collections
 import datetime
 import decimal
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from trueplumb.refactor.inputs.analysis.scopes import Scope, is_named
 from trueplumb.refactor.source.syntax import names_in
@@ -18,6 +18,8 @@ _OF_PLAIN_DATA = {
 _OF_PLAIN_DATA -= {"max", "min", "fromkeys", "now", "today", "compare", "shift", "normalize"}
 _COLLABORATORS = "client session store repo repository service api gateway db backend provider "
 _COLLABORATORS += "mailer bus storage dao manager http redis cache conn connection"
+_BY_KEY = ("get", "get_one", "get_or_404")
+_OF_QUERIES = ("all", "first", "one", "one_or_none", "scalar_one", "scalar_one_or_none")
 _AWAITING = {"gather", "wait", "wait_for", "as_completed", "create_task", "ensure_future", "shield"}
 
 
@@ -43,6 +45,24 @@ def is_tried_again(call: ast.Call, scope: Scope) -> bool:
             ends = any(isinstance(own, ast.Return | ast.Break) for own in inside)
             return is_same and is_counted and ends
     return False
+
+
+def model_of(call: ast.Call, scope: Scope) -> str | None:
+    """Name the class whose rows a call gives, as `session.get(Item, 1)` does, or a query's end."""
+    match call:
+        case ast.Call(ast.Attribute(attr=name), [ast.Name(model), _]) if name in _BY_KEY:
+            return model if model[0].isupper() else None
+        case ast.Call(ast.Attribute(attr=name), []) if name in _OF_QUERIES:
+            models = {*_queried(ast.walk(call))} or {*_queried(scope.nodes)}
+            return models.pop() if len(models) == 1 else None
+    return None
+
+
+def _queried(nodes: Iterable[ast.AST]) -> Iterator[str]:
+    for node in nodes:
+        match node:
+            case ast.Call(ast.Name("select") | ast.Attribute(attr="query" | "select"), args):
+                yield ", ".join(map(ast.unparse, args))
 
 
 def collaborators_in(scope: Scope) -> Iterator[str]:

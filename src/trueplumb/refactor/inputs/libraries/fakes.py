@@ -26,7 +26,7 @@ _FUNCTIONS = {
     "unknown": ["lambda a=0, *_: a", "lambda *a: len(str(a)) % 3", "lambda *a: None"],
 }
 _PURE = "key keyfunc keyfn pred predicate test cond condition cmp compare filter"
-_LOOKUPS = ("get", "find", "first", "lookup", "fetchone", "one_or_none")
+_LOOKUPS = ("get", "find", "first", "lookup", "fetchone", "one_or_none", "scalar_one_or_none")
 # These only read what has come already, so they raise no fault of a network or a service.
 _OF_REPLIES = ("json", "text", "to_dict", "dict", "items", "keys", "values")
 _NONE, _MOST_UNUSED = OneOf(["None"]), 8

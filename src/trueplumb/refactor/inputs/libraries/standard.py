@@ -105,7 +105,7 @@ def file_text(guesser: "Guesser", use: Use) -> Kind:
 
 
 def file_name(guesser: "Guesser", use: Use, template: str) -> Kind:
-    """Return the kind of a file's name. At times it cannot be read, if the original expects that."""
+    """Return the kind of a file's name. At times it is unreadable, if the original expects that."""
     file = Fixed(template.format("see.file({})"), [file_text(guesser, use)], "a file")
     words = {word for scope in use.scopes if scope.module.original for word in scope.words}
     names = [repr(name) for name, signs in _UNREADABLE.items() if words & signs]

@@ -20,6 +20,7 @@ _METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE", "HEAD", "OPTIONS")
 _HEADER = re.compile(r"[a-z]+(-[a-z]+)+|origin|host|authorization|accept|referer|range|vary")
 # The server sets these, from the body.
 _OF_BODIES = ("content-length", "transfer-encoding")
+_OF_TEXTS = {"body", "get_data", "receive_text"}
 _ANY: Outline = {"function": ":", "key": "/", "values": [], "methods": ["GET"]}
 
 
@@ -108,7 +109,7 @@ class Routes:
             )
         if parts:
             yield Slots("", parts, "")
-        elif entry["function"] == ":" or self._world.words & {"body", "get_data", "receive_text"}:
+        elif entry["function"] == ":" or ("json" not in entry and self._world.words & _OF_TEXTS):
             yield Fixed("text={}", [Text()])
 
     def _record(self, source: str, function: str, declared: Mapping[str, Outline]) -> Kind | None:
