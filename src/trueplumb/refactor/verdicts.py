@@ -223,10 +223,8 @@ class Evidence:
         stopped = ProbeRecord(candidate=candidate.candidate, target=label, doubts=["stopped"])
         probe, planted = self.probed.get(label, stopped), records.planted.get(label)
         # A witness needs no planted bug, and nor does a doubt that the code can be imported.
-        is_missing = probe is stopped or not (
-            planted or probe.drifts or label not in records.pinned
-        )
-        if is_missing and not self.is_earlier:
+        is_unplanted = not (planted or probe.drifts or label not in records.pinned)
+        if (probe is stopped or (is_unplanted and not is_over)) and not self.is_earlier:
             return _Ruling(_blank(), 0, ["out_of_time" if is_over else "stopped"])
         pins, mutants = records.pins(label), planted.mutants if planted else []
         held_out = [mutant for mutant in mutants if mutant.held_out]
@@ -250,6 +248,10 @@ class Evidence:
         # Where every change that an edit makes was accepted, there is nothing left to show.
         is_waived, excused = (probe.review.every, probe.review.pins) if probe.review else (False, 0)
         doubts = [] if probe.drifts or is_waived else [*probe.doubts, *uncompared]
+        if is_unplanted and not (self.is_earlier or is_waived):
+            doubts.append(
+                Doubt(cause="out_of_time", text="the time ran out before bugs were planted")
+            )
         failed = len(candidate.broken.get(label, probe.broken)) - excused
         # Bugs beside the edit only make up the number, and say less than those in it.
         is_seen = len(on_edit) >= _TELLING and all(own.is_noticed for own in on_edit)

@@ -75,7 +75,7 @@ class Prober:
         self._accept()
         failed = [drawn.get("\n".join(pins[at]), read[at]) for at in broken]
         self._pursue(self._compared([*skewed(fuzzer, pins)]))
-        self._pursue(self._compared(failed))
+        self._pursue(self._compared(self._unexcused(failed)))
         self._review.pins = sum(str(value) in self._excused for value in failed)
         old, new = (side.about(target) for side in fuzzer.sides)
         further = further_probes(target.name, old, new, pins)
@@ -88,9 +88,13 @@ class Prober:
         differences, review = self._differences, self._review
         values = [read_probe(entry.probe) for entry in differences.entries]
         for entry, outcome in zip(differences.entries, self._compared(values), strict=True):
-            if isinstance(outcome, _Difference) and (drift := self._confirmed(outcome.value)):
+            if isinstance(outcome, _Difference):
+                versions, steps = (self._harness.original, self._candidate), entry.probe
+                old, new = (self._harness.each(own, [steps])[0]["seen"] for own in versions)
                 differences.accepted.append(outcome.kind)
-                review.accepted.append(drift.model_copy(update={"why": entry.why}))
+                review.accepted.append(
+                    Drift(steps=steps, original=old, candidate=new, why=entry.why)
+                )
                 review.every |= entry.every
 
     def _search(self, pinned: set[str]) -> None:
@@ -139,7 +143,7 @@ class Prober:
     def _unexcused(self, values: list[Value]) -> list[Value]:
         """Set aside what was accepted, which would take all the time to run on new imports."""
         differences = self._differences
-        if not (differences.tolerance or differences.accepted):
+        if not (differences.tolerance or differences.accepted or self._excused):
             return values
         results = differences.told([value.steps for value in values], fresh=False)
         for value, told in zip(values, results, strict=True):

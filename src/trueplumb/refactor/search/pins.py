@@ -26,6 +26,8 @@ from trueplumb.refactor.witnesses import in_a_line
 _USUAL, _MOST_PINS, _FEWEST_PINS, _FEWEST_HELD_OUT, _RESERVE = 12, 60, 24, 6, 1_500
 # With fewer seconds than this before its turn is cut short, a function gets the fewest pins.
 _AMPLE = 6
+# The processor seconds that one run of a function's pins should take at most.
+_PINS_TAKE = 0.4
 _VARYING = {"hash seed", "randomness"}
 
 
@@ -60,6 +62,9 @@ def pin(fuzzer: Fuzzer, seconds: float, setup: Setup) -> PinRecord:
         reached |= entry.reached
     generated = _distinct([*covering, *usual, *(entry.value.steps for entry in entries)])
     most = max(_MOST_PINS, len(covering)) if setup.budget.room > _AMPLE else _FEWEST_PINS
+    # Each pin is run some dozens of times.
+    affordable = int(_PINS_TAKE * setup.budget.ease / fuzzer.pace)
+    most = min(most, max(affordable, len(covering), _FEWEST_PINS // 2))
     recorded = [value.steps for value in subject.recorded]
     probes = _distinct([*recorded, *generated[:most]])
     probes, runs = _repeated(subject, probes, setup)
@@ -199,8 +204,9 @@ def _repeated(
     first = harness.each(harness.original, probes)
     fit = [steps for steps, result in zip(probes, first, strict=True) if is_fit(result)]
     runs = [[*filter(is_fit, first)], *harness.repeated(fit, lab.FEW[1:])]
-    each = setup.starting + sum(result["seconds"] for result in first)
+    each = setup.starting + 2 * sum(result["seconds"] for result in first)
     share = 0.4 if any(map(varies, in_common(runs))) else 0.1 * bool(risks & _VARYING)
+    share *= setup.budget.ease
     if share and len(MANY) * each < share * setup.budget.room:
         runs += harness.repeated(fit, MANY[len(runs) :])
         is_due = "hash seed" in risks and any(map(varies, in_common(runs)))
