@@ -15,7 +15,7 @@ _GRACE, _REPORT = 1.14, 0.03
 # A function may overrun its share so many times, or take this share of the run, before the next
 # has its turn. Work that is cut short is lost, and the first pays for what the others use too.
 _OVERRUN, _OF_THE_RUN = 2.5, 0.3
-_AMPLE, _TIGHTEST = 10, 0.2
+_AMPLE, _TIGHTEST = 15, 0.2
 
 
 class OutOfTimeError(Exception):
