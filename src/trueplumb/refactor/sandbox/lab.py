@@ -97,10 +97,18 @@ class Lab:
         return self.budget.room
 
     def add(self, folder: str, files: Mapping[str, bytes]) -> None:
-        """Take the files of a folder. A new one makes the checkpoints start again."""
-        if folder not in self._folders:
+        """Take the files of a folder. Checkpoints that hold the original alone start again."""
+        if folder in self._folders:
+            return
+        self._folders[folder] = files
+        if len(self._folders) > 2 and isinstance(self.sandbox, LocalSandbox):
+            self.sandbox.extend({own.root for own, _ in self._warm.values()}, self._files(folder))
+        else:
             self.close()
-            self._folders[folder] = files
+
+    def _files(self, *folders: str) -> dict[str, bytes]:
+        every = ((at, {**self.data, **self._folders[at]}) for at in folders)
+        return {f"{at}/{name}": own[name] for at, own in every for name in own}
 
     def close(self, *settings: int) -> None:
         """End the checkpoints of some settings, or else all."""
@@ -136,11 +144,10 @@ class Lab:
     def checkpoint(self, setting: int = 0, versions: Sequence[Version] = ()) -> Checkpoint:
         """Return a setting's checkpoint, which imports these versions while the caller goes on."""
         if setting not in self._warm:
-            folders = {at: {**self.data, **own} for at, own in self._folders.items()}
-            files = {f"{at}/{name}": own[name] for at, own in folders.items() for name in own}
+            files = self._files(*self._folders)
             more: Job = {"linked": sorted({name.partition("/")[0] for name in self.data})}
             # What a rewrite does must not reach the original through the compiled code.
-            more["compiles"] = [*folders] == [ORIGINAL]
+            more["compiles"] = [*self._folders] == [ORIGINAL]
             if self._first:
                 more |= {"first": self._first.about(""), "libraries": [*self._libraries]}
             self._warm[setting] = (

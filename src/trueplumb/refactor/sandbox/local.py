@@ -12,7 +12,7 @@ import tempfile
 import threading
 import time
 import weakref
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any, Protocol
@@ -157,15 +157,16 @@ class LocalSandbox:
             ["bubblewrap"] if self._bubblewrap else [],
         )
 
+    def extend(self, roots: Collection[str], files: Mapping[str, bytes]) -> None:
+        """Give more files to the checkpoints that are running in these `roots`."""
+        for root in roots:
+            _write(root, files)
+
     def _written(self, files: Mapping[str, bytes]) -> str:
         """Return a folder that holds these files. It is only read, so checkpoints share it."""
         if (key := frozenset(files.items())) not in self._roots:
-            root = self._roots[key] = tempfile.mkdtemp(prefix="program", dir=self._folder)
-            files = {**files, **self._metadata}
-            for folder in {name.rpartition("/")[0] for name in files}:
-                Path(root, folder).mkdir(parents=True, exist_ok=True)
-            for name, content in files.items():
-                Path(root, name).write_bytes(content)
+            self._roots[key] = tempfile.mkdtemp(prefix="program", dir=self._folder)
+            _write(self._roots[key], {**files, **self._metadata})
         return self._roots[key]
 
     def _wrapper(self, *more: str) -> list[str]:
@@ -175,6 +176,13 @@ class LocalSandbox:
         flags = ["--unshare-all", "--die-with-parent", "--cap-drop", "ALL", "--dev", "/dev"]
         closing = ["--remount-ro", "/dev", "--remount-ro", "/", "--"]
         return [self._bubblewrap, *flags, *mounts, *more, *closing]
+
+
+def _write(root: str, files: Mapping[str, bytes]) -> None:
+    for folder in {name.rpartition("/")[0] for name in files}:
+        Path(root, folder).mkdir(parents=True, exist_ok=True)
+    for name, content in files.items():
+        Path(root, name).write_bytes(content)
 
 
 def _bound(flag: str, paths: list[str]) -> list[str]:

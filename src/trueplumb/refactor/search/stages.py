@@ -222,15 +222,22 @@ class _Stages:
 
     def _acquit(self, trial: Trial, folder: str) -> None:
         """Probe again, without the others' edits, a function whose witness may be their doing."""
-        for at, target in enumerate(trial.change.due):
-            if others := trial.suspects(target, self._standing(trial).failing):
-                with self._turn(2 + len(trial.change.due) - at, len(trial.change.due)) as seconds:
-                    self._pin(target, seconds)
-                    alone = trial.without(others, f"{folder}-{at}")
-                    record = alone.probe(self._fuzzer(target), _PROBING * seconds)
-                    if target in alone.searched and not (record.drifts or record.broken):
-                        self._records.add(record)
-                        trial.alone[target] = alone
+        due, failing = trial.change.due, self._standing(trial).failing
+        suspects = {own: others for own in due if (others := trial.suspects(own, failing))}
+        for at, (target, others) in enumerate(suspects.items()):
+            # The change still fails by one of those, if the time runs out.
+            record = None if suspects.keys() >= {*others} else trial.unproven(target, others)
+            before = self._records.probed[trial.record.candidate, target.label]
+            with self._turn(1 + len(suspects) - at, len(due)) as seconds:
+                self._pin(target, seconds)
+                alone = trial.without(others, f"{folder}-{at}")
+                record = alone.probe(self._fuzzer(target), _PROBING * seconds)
+                if target in alone.searched and not (record.drifts or record.broken):
+                    trial.alone[target] = alone
+                else:
+                    record = before
+            if record and record is not before:
+                self._records.add(record)
 
     def _search_on(self, trial: Trial, theirs: Side, later: int) -> None:
         """Finish what was cut short. Then search where lines are unreached, and then everywhere."""
