@@ -4,6 +4,7 @@ import pytest
 
 from benchmarks.refactor.pairs import DRIFTING, version
 from trueplumb.refactor.source.change import Change
+from trueplumb.refactor.source.counterparts import importers
 from trueplumb.refactor.source.marks import Marks, touched
 from trueplumb.refactor.source.program import Program, is_examined
 from trueplumb.refactor.source.survey import Survey
@@ -191,6 +192,19 @@ def ways(change):
 def test_a_verdict_goes_to_what_was_edited_and_what_that_affects(name):
     pair, expected = CASES[name]
     assert ways(change_of(pair)) == expected
+
+
+def test_a_module_that_is_named_like_a_test_or_calls_a_private_method_is_surveyed_too():
+    files = {
+        "s/__init__.py": "from .test_client import A",
+        "s/test_client.py": "A = «1|2»",
+        "s/test_cart.py": "B = «1|2»",
+        "s/cart.py": "class Cart:\n    def _part(self«|, by»): pass",
+        "s/heir.py": "def share(cart): return cart._part()",
+    }
+    change = change_of(files)
+    surveyed = importers(change.survey.original, change.program, ["s/cart.py"], named=False)
+    assert {*surveyed} == {*files} - {"s/test_cart.py"}
 
 
 def test_a_class_stands_for_its_methods_and_a_method_for_itself():

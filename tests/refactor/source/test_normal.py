@@ -28,6 +28,7 @@ SAME = {
     "copied": "def f(a, b): return «[x for x in a]|list(a)»",
     "mapped": "def f(a, b): return «list(map(str, (a, b)))|[str(x) for x in (a, b)]»",
     "lambda": "def f(a, b): return «list(map(lambda x: x + a, [b]))|[y + a for y in [b]]»",
+    "beside_prying": "def f(a, b): return «list(map(str, [a]))|[str(x) for x in [a]]», locals()",
     "end": "def f(a, b):\n a + b\n «return None|pass»",
 }
 OTHER = {
@@ -54,6 +55,7 @@ OTHER = {
     "stopped": "def f(a, b): return «list(next(a) for _ in b)|[next(a) for _ in b]»",
     "mapped_by_anything": "def f(a, b): return «list(map(a, b))|[a(x) for x in b]»",
     "late_binding": "def f(a): return «list(map(lambda x: lambda: x, a))|[lambda: x for x in a]»",
+    "pried_inside": "def f(a, b): return [eval(b) for «x|y» in a]",
     "asynchronous": "async def f(a): return «list(x async for x in a)|[x async for x in a]»",
     "named_in_a_text": "def f(a, b):\n «c|d» = a\n return b.sql('select * from c')",
     "left_unbound": "def f(a, b):\n if a: return c\n «c = b|pass»\n return «c|b»",

@@ -160,10 +160,6 @@ SILENT = {
     ),
     "export_redirected": (PACKAGE | {"s/__init__.py": "from .«a|b» import rate"}, "s.b.rate as"),
     "new_import": (PACKAGE | {"s/__init__.py": "«|from . import b»"}, "more than define names"),
-    "named_like_a_test": (
-        {"s/__init__.py": "from .test_client import A", "s/test_client.py": "A = «1|2»"},
-        "s/test_client.py",
-    ),
 }
 HARMLESS = {
     "imports_sorted": "import «os|numpy»\nimport «numpy|os»\nprint(os, numpy)",

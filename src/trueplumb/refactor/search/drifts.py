@@ -263,7 +263,7 @@ class Prober:
         is_shuffled = sorted(str(ours["seen"])) == sorted(str(theirs["seen"]))
         may_vary = has_sets and (is_shuffled or harness.lab.affords(MANY))
         settings = MANY if may_vary or len(self._settings) > len(FEW) or self.record.flaky else FEW
-        by_hash = self._is_flaky and has_sets
+        by_hash = self._is_flaky and has_sets and (is_shuffled or harness.lab.affords(MORE))
         unused = range(MORE.stop, MORE.stop + len(MORE)) if by_hash else ()
         (steady,) = harness.steady([steps], [*settings, *unused])
         if theirs["seen"] == _TIMED_OUT and self._is_only_slow(value):

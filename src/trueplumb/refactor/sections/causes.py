@@ -20,7 +20,7 @@ def reason_of(key: str, details: FunctionDetails) -> str:
     missed, lines = len(details.unreached), counted(details.changed_lines, "changed line")
     return {
         "stopped": "the run stopped before it was probed",
-        "out_of_time": "the time ran out before its turn",
+        "out_of_time": "the time ran out before its search began",
         "returns_function": "it returns a function, which was not called",
         "returns_opaque": "it returns an object that cannot be looked into",
         "flaky": f"with the same seeds, {flaky} differed in what varies from run to run",

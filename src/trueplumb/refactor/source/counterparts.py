@@ -19,6 +19,7 @@ Key = tuple[str, ...]
 # A release changes these on purpose.
 VERSION = re.compile(r"(__)?(version|VERSION)(_info|_INFO|_tuple)?(__)?")
 _OF_A_RELEASE = re.compile(r"__version|(version|about)_*\.py |\d+(\.|, )\d+(\.|, )\d+")
+_LIKE_A_TEST = r"(^|/)(test_\w*|\w*_test)\.py$"
 _PLACED = ("__file__", "__name__", "__package__", "__spec__", "globals")
 
 
@@ -249,6 +250,10 @@ def importers(
 
     When only `named` functions get one, that is any name which a change reaches, however far.
     """
+    # A module may be named like a test, and yet be a part of the program.
+    differing = (own for own in original.differing(candidate) if own not in files)
+    stems = {own: own.rpartition("/")[2][:-3] for own in differing if re.search(_LIKE_A_TEST, own)}
+    files = [*files, *(f for f in stems if mentioning(original, stems[f], r"(from|import) [\w.]*"))]
     after, surveyed = Units(candidate, files), [*files]
     kept = {*map(_written, after.every)}
     while True:

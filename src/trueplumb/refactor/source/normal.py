@@ -7,16 +7,16 @@ arithmetic or a comparison of anything but literals, since a class may define th
 import ast
 import copy
 import re
-import string
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
+from trueplumb.refactor.source.strings import f_string, formatted, parts_of
 from trueplumb.refactor.source.syntax import Function, is_docstring, locals_of, names_in
 
 _Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
 _Leaving = ast.Return | ast.Raise | ast.Continue | ast.Break
 # Code that calls one of these may read its variables by their names, as pandas' `query` does.
-_PRYING = re.compile(r"locals|vars|dir|eval|exec|query|_getframe|currentframe|stack|f_locals")
+_PRYING = re.compile(r"locals|vars|dir|eval|exec|query|_getframe|currentframe|stack")
 _NEGATED = {ast.In: ast.NotIn, ast.NotIn: ast.In, ast.Is: ast.IsNot, ast.IsNot: ast.Is}
 # It is among the names that are taken if the code may raise this, which a comprehension passes on
 # and a `map` or a generator does not.
@@ -65,19 +65,23 @@ def normal(
         if isinstance(part, Function) and not annotated:
             is_kept = part.decorator_list or part.name in names_in(*_arguments(nodes))
             _unannotate(part, part is node or (postponed and not is_kept))
-    words = {getattr(n, "id", None) or getattr(n, "attr", "") for n in nodes}
-    is_open = any(map(_PRYING.fullmatch, words)) or any(
-        isinstance(part, ast.ClassDef) for part in nodes[1:]
-    )
-    if not is_open:
+    inner = [part for part in nodes[1:] if _is_scope(part) or isinstance(part, ast.ClassDef)]
+    if not any(isinstance(part, ast.ClassDef) or _pries(part) for part in inner):
         bound = {name for part in nodes if _is_scope(part) for name in locals_of(part)}
         values = {name: own for name, own in (constants or {}).items() if name not in bound}
         keeps = annotated and not isinstance(node, Function)
-        node = _Respelled({*taken, *bound}, keeps, values).visit(node)
+        if is_open := _pries(node):
+            quoted |= {*locals_of(node)} if isinstance(node, Function) else set()
+        node = _Respelled({*taken, *bound}, keeps, values, is_open).visit(node)
         if isinstance(node, Function):
             _plain_super(node, owner)
         _number_variables(node, {}, [], quoted)
     return text_of(node)
+
+
+def _pries(node: ast.AST) -> bool:
+    calls = (part.func for part in ast.walk(node) if isinstance(part, ast.Call))
+    return any(_PRYING.fullmatch(getattr(f, "id", "") or getattr(f, "attr", "")) for f in calls)
 
 
 def _is_scope(node: ast.AST) -> bool:
@@ -106,16 +110,18 @@ def _plain_super(method: Function, owner: str) -> None:
 
 
 class _Respelled(ast.NodeTransformer):
+    """It `keeps` the annotations of fields, and the statements of code that `is_open` to prying."""
+
     def __init__(
-        self, taken: set[str], keeps_annotations: bool, constants: Mapping[str, ast.expr]
+        self, taken: set[str], keeps: bool, constants: Mapping[str, ast.expr], is_open: bool
     ) -> None:
-        self._constants = constants
-        self._taken, self._keeps, self._function = taken, keeps_annotations, list[Function]()
+        self._constants, self._is_open = constants, is_open
+        self._taken, self._keeps, self._function = taken, keeps, list[Function]()
 
     def visit(self, node: ast.AST) -> Any:
         self._function += [node] if isinstance(node, Function) else []
         self.generic_visit(node)
-        for field in ("body", "orelse", "finalbody"):
+        for field in () if self._is_open else ("body", "orelse", "finalbody"):
             if isinstance(block := getattr(node, field, None), list):
                 setattr(node, field, self._block(block))
         if isinstance(node, Function):
@@ -143,7 +149,7 @@ class _Respelled(ast.NodeTransformer):
                 if all(word.arg for word in words):
                     return ast.Dict([ast.Constant(w.arg) for w in words], [w.value for w in words])
             case ast.Call(ast.Attribute(ast.Constant(str(template)), "format")):
-                return _formatted(template, node) or node
+                return formatted(template, node) or node
             case ast.Call(ast.Name(name), [given], []) if not {name, STOPS} & self._taken:
                 given = given if "map" in self._taken else _unmapped(given, self._taken)
                 return self._expression(own) if (own := _displayed(name, given)) else node
@@ -152,8 +158,8 @@ class _Respelled(ast.NodeTransformer):
                     return ast.Call(ast.Name("list", ast.Load()), [items], [])
             case ast.JoinedStr([] | [ast.Constant()] as parts):
                 return parts[0] if parts else ast.Constant("")
-            case ast.BinOp(left, ast.Add(), right) if _parts(left) and _parts(right):
-                return self._expression(_f_string([*_parts(left), *_parts(right)]))
+            case ast.BinOp(left, ast.Add(), right) if parts_of(left) and parts_of(right):
+                return self._expression(f_string([*parts_of(left), *parts_of(right)]))
         return node
 
     def _statement(self, node: ast.AST) -> ast.AST:
@@ -284,52 +290,6 @@ def _unmapped(node: ast.expr, taken: set[str]) -> ast.expr:
                 call = ast.Call(function, [ast.Name("each item", ast.Load())], [])
                 return ast.GeneratorExp(call, [loop])
     return node
-
-
-def _parts(node: ast.expr) -> list[ast.expr]:
-    """Return the parts of a literal text. Anything else has none."""
-    if isinstance(node, ast.JoinedStr):
-        return node.values
-    return [node] if isinstance(node, ast.Constant) and type(node.value) is str else []
-
-
-def _f_string(parts: Iterable[ast.expr]) -> ast.JoinedStr:
-    joined = list[ast.expr]()
-    for part in parts:
-        match joined, part:
-            case [*_, ast.Constant(str(before))], ast.Constant(str(text)):
-                joined[-1] = ast.Constant(before + text)
-            case _, ast.Constant(""):
-                pass
-            case _:
-                joined.append(part)
-    return ast.JoinedStr(joined)
-
-
-def _formatted(template: str, call: ast.Call) -> ast.expr | None:
-    """Return the f-string for a call of `format`, if its arguments are evaluated alike."""
-    given: dict[str | None, ast.expr] = {str(at): arg for at, arg in enumerate(call.args)}
-    given |= {word.arg: word.value for word in call.keywords}
-    parts, used = list[ast.expr](), list[str]()
-    try:
-        pieces = [*string.Formatter().parse(template)]
-    except ValueError:
-        return None
-    for text, field, spec, conversion in pieces:
-        parts.append(ast.Constant(text))
-        if field is not None:
-            used.append(field or str(len(used)))
-            if used[-1] not in given or "{" in (spec or ""):
-                return None
-            form = ast.Constant(spec) if spec else None
-            parts.append(ast.FormattedValue(given[used[-1]], ord(conversion or "\0") or -1, form))
-    fields = {field for _, field, *_ in pieces if field is not None}
-    is_mixed = "" in fields and len(fields) > 1
-    is_starred = any(isinstance(arg, ast.Starred) for arg in call.args)
-    # An f-string formats each value before it evaluates the next.
-    is_plain = len(used) == 1 or all(isinstance(v, ast.Name | ast.Constant) for v in given.values())
-    is_alike = {*used} == given.keys() and is_plain and not (is_mixed or is_starred)
-    return _f_string(parts) if is_alike and used else None
 
 
 def _number_variables(

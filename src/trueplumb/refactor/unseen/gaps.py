@@ -61,11 +61,6 @@ class Gaps:
                 yield from [file] if any(name in unit.text for unit in units) else []
             elif not (is_of_tests(file) or file.endswith(_OF_PROSE)) or mentioning(original, name):
                 yield file
-        # A module may be named like a test, and yet be a part of the program.
-        for file in original.differing(change.program):
-            if original.is_code(file) and is_of_tests(file) and file not in change.survey.files:
-                stem = PurePosixPath(file).stem
-                yield from [file] if mentioning(original, stem, r"(from|import) [\w.]*\b") else []
 
     def _read_docstrings(self) -> Iterator[Doubt]:
         """A module's docstring is code to a function that is given it, such as docopt."""
