@@ -11,6 +11,7 @@ from time import process_time
 from typing import Any
 
 from . import names
+from .importing import registries
 
 NAMES = {name: value for name, value in vars(names).items() if name[0] != "_"}
 
@@ -47,16 +48,14 @@ class Version:
         self.seconds, self.attempts, self.dated = 0.0, list[Any](), False
         self._modules: dict[str, types.ModuleType] = {}
         self._context = decimal.Context()
-        self._count = 0
+        self._count, self._tables = 0, None
 
     def load(self, only: str | None = None) -> None:
         """Import the modules afresh. One that cannot be is kept in `failures`."""
         self.enter()
         for name in self.imported():
             del sys.modules[name]
-        # pydantic 1 refuses a validator whose name it has seen before.
-        for name in ("pydantic.class_validators", "pydantic.v1.class_validators"):
-            getattr(sys.modules.get(name), "__dict__", {}).get("_FUNCS", set()).clear()
+        registries.renew()
         decimal.setcontext(decimal.Context())
         self.failures, started = {}, process_time()
         for name in [only] if only else self.about["modules"]:
@@ -76,11 +75,12 @@ class Version:
         else:
             if len(sys.modules) != other._count:
                 other._modules = other.imported()
-            other._context = decimal.getcontext()
+            other._context, other._tables = decimal.getcontext(), registries.tables()
             for name in other._modules:
                 sys.modules.pop(name, None)
         sys.modules.update(self._modules)
         decimal.setcontext(self._context)
+        registries.use_tables(self._tables)
         Version.current, self._count = self, len(sys.modules)
 
     def imported(self) -> dict[str, types.ModuleType]:
