@@ -154,6 +154,25 @@ def test_the_fields_of_a_fixtures_object_are_varied_as_its_constructor_allows(co
     assert not any("with -" in drift["witness"] for drift in found["drifts"])
 
 
+def test_a_function_that_a_factory_hands_over_is_compared(commit):
+    before = """\
+        def install(routes):
+            def total(cart):
+                return cart.key()[::-1] == "emases" and 2 * cart.size
+            routes.add(total)
+        """
+    tests = """\
+        import types
+        from routes import install
+        def test_total():
+            install(routes := set())
+            routes.pop()(types.SimpleNamespace(key=lambda: "sesame", size=4))
+        """
+    files = {"routes.py": before, "test_routes.py": tests}
+    result = commit(files, {"routes.py": before.replace("2 *", "3 *")}, "--no-save", "--seconds=1")
+    assert "call 1 of install.total" in result["refactor"]["details"]["witness"]
+
+
 def test_tests_that_are_slow_to_start_are_left_out(commit, monkeypatch):
     monkeypatch.setattr("trueplumb.refactor.search.suite._GIVEN_UP", 0)
     files = {"fee.py": "def fee(n: int): return n + 1\n", "test_fee.py": "def test_it(): pass\n"}

@@ -66,7 +66,7 @@ def in_words(step: str, given: str | None = None) -> str:
     """Write the step for a person: a comment, and the call if its arguments are `given`."""
     call: Any = ast.parse(step, mode="eval").body
     test, name, number = (own.value for own in call.args)
-    function, changes = name.partition(":")[2], list[str]()
+    function, changes = name.partition(":")[2].replace(".<locals>", ""), list[str]()
     for word in call.keywords:
         for key, value in zip(word.value.keys, map(ast.unparse, word.value.values), strict=True):
             if word.arg == "literals":

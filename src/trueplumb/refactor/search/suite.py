@@ -1,6 +1,7 @@
 """Run the project's tests on both versions, and choose the calls that become probes."""
 
 import ast
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -10,6 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from trueplumb.errors import InputError
 from trueplumb.phrases import counted, listed, shortened
 from trueplumb.refactor.guest.results import Job
+from trueplumb.refactor.guest.suite.functions import NESTED
 from trueplumb.refactor.inputs.literals import read_case, read_probe
 from trueplumb.refactor.inputs.offers import offered
 from trueplumb.refactor.inputs.values import Kind, Value
@@ -37,6 +39,7 @@ _PINNED, _KEPT, _WRITTEN, _MOST_FILES = 5, 80, 30, 8
 _PINNING = 0.2
 # A test that raises one of these on the original was written for the rewrite's private names.
 _OF_NAMES = ("AttributeError", "ImportError", "ModuleNotFoundError", "NameError", "TypeError")
+_ROUTE = re.compile(r"\w+\.(route|get|post|put|patch|delete)\(")
 
 
 @dataclass
@@ -95,8 +98,15 @@ class Suite:
         lab.suites.modules = {target.file: target.module for target in targets}
         texts = (own.program.source(file) for own in self.versions for file in settings.files)
         lab.suites.listens = not any("__code__" in text or "getsource" in text for text in texts)
+        # The tests may set what the import needs, and then know better than a placeholder.
+        given = b"".join(experiment.tests.values()) if lab.variables else b""
+        unnamed = {name: own for name, own in lab.variables.items() if not _sets(given, name)}
+        lab.suites.variables = unnamed | lab.suites.variables
+        self._open()
+
+    def _open(self) -> None:
         for version in self.versions:
-            lab.suites.open(version, 0, _COLLECTING * self._seconds)
+            self._lab.suites.open(version, 0, _COLLECTING * self._seconds)
 
     @cached_property
     def offered(self) -> dict[str, Kind]:
@@ -154,9 +164,11 @@ class Suite:
             aims[target] = [{place.number for place in places} for places in sides]
         suites.marked = {version.folder: version for version in marked}
         opened = [suites.opened(version, 0) for version in marked]
-        if self._lab.variables and any(own.get("problem") or own["broken"] for own in opened):
+        is_lacking = self._lab.variables.keys() - suites.variables.keys()
+        if is_lacking and any(own.get("problem") or own["broken"] for own in opened):
             suites.close()
             suites.variables |= self._lab.variables
+            self._open()
             opened = [suites.opened(version, 0) for version in marked]
         if problem := next((own["problem"] for own in opened if "problem" in own), None):
             where = "original" if "problem" in opened[0] else "rewrite"
@@ -277,6 +289,10 @@ class Suite:
         self.seeds[target].others += map(read_probe, probes[: 10 * _WRITTEN] if step > 1 else ())
 
 
+def _sets(text: bytes, name: str) -> bool:
+    return re.search(rb"(?<![.\w])" + re.escape(name.encode()) + rb"\b", text) is not None
+
+
 def _functions(program: Program, target: Target) -> dict[str, Function]:
     """Return a target's function, or the methods of its class, as a probe names them."""
     tops: Iterator[Definition] = definitions(program.tree(target.file))
@@ -301,8 +317,31 @@ def _beside(target: Target, programs: Sequence[Program]) -> Iterator[str]:
 
 
 def _watched(target: Target, programs: Sequence[Program]) -> Iterator[str]:
-    names = _beside(target, programs)
-    return (name for name in names if not target.method or name.endswith(f".{target.method}"))
+    """Yield a target's functions, and those nested in it that it hands over, such as routes."""
+    ours, theirs = (_functions(program, target) for program in (programs[0], programs[-1]))
+    for name in _beside(target, programs):
+        if not target.method or name.endswith(f".{target.method}"):
+            yield name
+            alike = _handed_over(ours[name]) & _handed_over(theirs[name])
+            yield from sorted(f"{name}{NESTED}{own}" for own, _ in alike)
+
+
+def _handed_over(maker: Function) -> set[tuple[str, str]]:
+    """Return each function that one makes, and neither calls nor returns, with its parameters."""
+    nodes = [*ast.walk(maker)]
+    used = [n.func for n in nodes if isinstance(n, ast.Call)]
+    used += [n for own in nodes if isinstance(own, ast.Return) for n in ast.walk(own)]
+    names = {node.id for node in used if isinstance(node, ast.Name)}
+    return {
+        (node.name, str([*(arg.arg for arg in node.args.args), *_wrappers(node)]))
+        for node in nodes[1:]
+        if isinstance(node, Function) and node.name not in names
+    }
+
+
+def _wrappers(function: Function) -> list[str]:
+    """Return its decorators, but for those that only register it as a route."""
+    return [text for text in map(ast.unparse, function.decorator_list) if not _ROUTE.match(text)]
 
 
 def _calls(ours: Job, theirs: Job) -> Iterator[_Call]:

@@ -14,6 +14,7 @@ from typing import Any, cast
 # It is given the real function, and a call's arguments.
 Hook = Callable[[Any, tuple[Any, ...], dict[str, Any]], Any]
 
+NESTED, _REAL = ".<locals>.", "__real__"
 # A function's kind is kept, since frameworks look at it.
 _RELAYS = {
     inspect.CO_COROUTINE: ("async", "return await hook(args, kwargs)"),
@@ -79,10 +80,11 @@ class Functions:
         """Pass each call of `file:qualname` to the hook for that name.
 
         Calls of a function that it makes and returns go to the hook for `file:qualname()`.
+        A nested function is watched from when the call that made it has ended.
         """
         file, _, qualname = name.partition(":")
         codes = [self.code(file)]
-        for part in qualname.split("."):
+        for part in qualname.replace(NESTED, ".").split("."):
             codes = [inner for code in codes for inner in _named_in(code) if inner.co_name == part]
 
         def returning(inner: Hook) -> Hook:
@@ -94,6 +96,17 @@ class Functions:
 
             return called
 
+        def making(real: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+            result = real(*args, **kwargs)
+            inner = [own for own in _named_in(real.__code__) if own.co_name == codes[0].co_name]
+            for function in gc.get_referrers(*inner) if inner else ():
+                if type(function) is FunctionType and _REAL not in vars(function):
+                    intercept(function, hook(name))
+            return result
+
+        if NESTED in name and codes:
+            self.look()  # Its maker may be watched already, and so have a twin.
+            self.watch(name.partition(NESTED)[0], lambda own: _plain if own[-1] == ")" else making)
         made = [closure for code in codes for closure in _closures(code)]
         for function in self.of(file):
             if function.__code__ in codes:
@@ -122,7 +135,12 @@ class Functions:
 def intercept(function: FunctionType, hook: Hook) -> None:
     """Have a function pass each of its calls to a hook."""
     real = _like(function, function.__code__, function.__closure__)
+    vars(real)[_REAL] = True
     _relay(function, lambda *args, **kwargs: hook(real, args, kwargs))
+
+
+def _plain(real: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    return real(*args, **kwargs)
 
 
 def _like(function: FunctionType, code: CodeType, cells: Any) -> FunctionType:

@@ -1,5 +1,6 @@
 """What a test puts in the place of other things, and which of its mocks are then called."""
 
+import inspect
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -11,9 +12,9 @@ class Patches:
     def __init__(self) -> None:
         self._placed, self.called = list[object](), list[tuple[object, str]]()
         if module := sys.modules.get("_pytest.monkeypatch"):
-            _follow(module.MonkeyPatch, "setattr", lambda args, _: self._placed.append(args[-1]))
+            _follow(module.MonkeyPatch, "setattr", lambda args, _: self._place(None, args[-1]))
         for module in _of_mocks():
-            _follow(module._patch, "__enter__", lambda _, made: self._placed.append(made))
+            _follow(module._patch, "__enter__", lambda a, new: self._place(a[0].temp_original, new))
         on_calls_of_mocks(self._take)
 
     def __bool__(self) -> bool:
@@ -26,9 +27,14 @@ class Patches:
 
     def used_since(self, start: int) -> list[str] | None:
         """Name the mocks that were called, or return None if any patch may have been bypassed."""
-        roots = {id(root) for root, _ in self.called[start:]}
+        roots = {id(None), *(id(root) for root, _ in self.called[start:])}
         is_whole = all(id(own) in roots for own in self._placed)
         return sorted({name for _, name in self.called[start:]}) if is_whole else None
+
+    def _place(self, old: object, new: object) -> None:
+        """A mock in a function's place can only be called, so neither version need use it."""
+        is_heard = inspect.isroutine(old) and hasattr(type(new), "_increment_mock_call")
+        self._placed.append(None if is_heard else new if new is not None else self)
 
     def _take(self, mock: Any, name: str, *_: Any) -> None:
         while (parent := mock._mock_new_parent) is not None:

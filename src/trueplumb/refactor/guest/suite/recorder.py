@@ -13,6 +13,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..annotations import is_own, source_of
+from .functions import NESTED
 from .records import fields_of
 
 _MOST_EACH, _MOST_STEPS, _LONGEST = 20, 30, 2_000
@@ -61,7 +62,8 @@ class Recorder:
         first = args[0] if owner and args else None
         kinds = first.__mro__ if isinstance(first, type) else type(first).__mro__
         it = first if any(kind.__name__ == owner for kind in kinds) else None
-        if not name.endswith("()") and not any(it is other for other in self._receivers):
+        is_reachable = not name.endswith("()") and NESTED not in name
+        if is_reachable and not any(it is other for other in self._receivers):
             try:
                 self._take(file, qualname, it, args[it is not None :], kwargs)
             except _UNWRITABLE:
