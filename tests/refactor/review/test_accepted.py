@@ -104,6 +104,12 @@ def test_the_witness_is_a_usual_number_though_huge_ones_drift_too(compare):
     assert compare(old, new)[1][0] == "over(123456.5)"
 
 
+def test_a_logarithm_is_tried_just_under_each_power(compare):
+    old = "import math\ndef digits(n: int): return len(str(n)) if 0 < n < 2**53 else 0\n"
+    new = old.replace("len(str(n))", "int(math.log10(n)) + 1")
+    assert compare(old, new)[1][0] == f"digits({10**15 - 1})"
+
+
 def test_adding_keeps_comments_and_indentation(tmp_path):
     path, text = (
         tmp_path / "a.yaml",

@@ -13,7 +13,7 @@ from trueplumb.refactor.guest.descriptions import Like, Seen
 ROUNDING = "rounding"
 _TOKEN = re.compile(r"""float\d+\('[^']*'\)|'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|[\w.+-]+|\S""")
 _FLOAT = re.compile(r"(float\d+\(')?(-?\d+(?:\.\d+(?:e[+-]\d+)?|e[+-]\d+))(?:'\))?")
-_LARGE, _SMALL = 2**53 - 2, 1e-12
+_LARGE, _SMALL, _DIGITS = 2**53 - 2, 1e-12, 16
 
 
 class Tolerance(NamedTuple):
@@ -93,11 +93,11 @@ def signs_of(
 
 
 def is_odd(steps: Sequence[str]) -> bool:
-    """Say whether a probe holds a huge or a minute number, an infinity or a NaN."""
+    """Say whether a probe holds a huge, minute or very exact number, an infinity or a NaN."""
     for node in ast.walk(ast.parse("\n".join(steps))):
         match node:
             case ast.Constant(int(number) | float(number)) if number:
-                if not _SMALL < number < _LARGE:
+                if not _SMALL < number < _LARGE or (number % 1 and len(repr(number)) > _DIGITS):
                     return True
             case ast.Call(ast.Name("float"), [ast.Constant("nan" | "inf" | "-inf")]):
                 return True

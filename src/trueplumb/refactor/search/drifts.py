@@ -1,8 +1,9 @@
 """Search for an input on which a candidate and the original differ, shrink it, and confirm it."""
 
+import re
 import time
 from collections.abc import Iterable, Sequence
-from itertools import islice
+from itertools import chain, islice
 from typing import NamedTuple
 
 from trueplumb.refactor.guest.descriptions import SLOW, agrees
@@ -17,6 +18,7 @@ from trueplumb.refactor.sandbox.lab import FEW, LIMIT, MANY, MORE, Steps, is_fit
 from trueplumb.refactor.sandbox.masks import masked
 from trueplumb.refactor.search.fuzzer import Entry, Fuzzer
 from trueplumb.refactor.search.odds import on_other_seeds, skewed
+from trueplumb.refactor.search.powers import for_inexact, under_powers
 from trueplumb.refactor.source.units import risks_of
 from trueplumb.refactor.unseen.fakes import excuse
 from trueplumb.refactor.unseen.interface import further_probes
@@ -27,8 +29,9 @@ from trueplumb.refactor.witnesses import in_a_line
 _MODEST, _TINY, _NOTICEABLE = 10_000, 20, 0.02
 _SMALLER = (0, 0.03, 0.1, 0.3, 0.55, 0.75)
 _MOST_DRIFTS, _MOST_TRIES, _MOST_HISTORIES, _ENOUGH_FOR_A_SHARE = 6, 8, 3, 3_000
-_PLAIN_STEPS = ("see(", "see.new(", "see.method(", "see.attribute(", "see.again(")
+_PLAIN_STEPS = ("see(", "see.new(", "see.method(", "see.attribute(", "see.again(", "see.wait(")
 _HURRIED, _FOR_A_FIRST_WITNESS = 5, 2
+_ASIDE = ("warns", "logs", "changes")
 _TIMED_OUT = [{"ends": SLOW}]
 _SHRINKING, _FOR_A_SECOND_KIND, _LONG_LIMIT = 0.7, 2, 6 * LIMIT
 
@@ -70,6 +73,7 @@ class Prober:
         fuzzer, target = self._fuzzer, self._subject.target
         read, values = [*map(read_probe, pins)], [entry.value for entry in kept]
         fuzzer.waiting = [*fuzzer.waiting, *values] if values else read
+        fuzzer.waiting += [] if self.record.seconds else for_inexact(fuzzer, kept)
         # A value that was drawn knows its kind, and so shrinks better than one that was read.
         drawn = {str(value): value for value in (*read, *values)}
         self._accept()
@@ -230,6 +234,7 @@ class Prober:
         spare = min(self._harness.lab.room() / 4, _FOR_A_FIRST_WITNESS)
         more = 0 if self.record.drifts else max(spare, 10 * self._harness.lab.sandbox.batch)
         deadline, simpler = time.monotonic() + _SHRINKING + more, simplifications(best)
+        simpler = chain(under_powers(best) if self._is_large(best) else (), simpler)
         while time.monotonic() < deadline:
             untried = (v for v in simpler if _size(v) < _size(best) and str(v) not in tried)
             untried = (v for v in untried if all(name in str(v) for name in names))
@@ -243,7 +248,8 @@ class Prober:
         if steps[1:] and all(step.startswith(_PLAIN_STEPS) for step in steps):
             alone = ([step] for step in steps if step.startswith("see("))
             cut = ([*steps[:at], *steps[at + 1 :]] for at in range(1, len(steps)))
-            values = [*map(read_probe, islice((*alone, *cut), 12))]
+            starts = (steps[:end] for end in range(2, len(steps) - 1))
+            values = [*map(read_probe, islice((*alone, *starts, *cut), 12))]
             return self._alike(difference, [v for v in values if all(n in str(v) for n in names)])
         return difference
 
@@ -335,16 +341,17 @@ def _by_size(outcomes: Iterable[_Difference | str]) -> list[_Difference]:
     return sorted(differences, key=lambda own: _size(own.value))
 
 
-def _size(value: Value) -> tuple[bool, int, str]:
+def _size(value: Value) -> tuple[bool, int, bool, str]:
     """A witness with no odd or negative number is likelier to matter to its reader."""
-    return is_odd(value.steps), len(text := str(value)) + 4 * text.count("-"), text
+    length = len(text := str(value)) + 4 * text.count("-")
+    return is_odd(value.steps), length, not re.search(r"\b9{6,}\b", text), text
 
 
 def _most_telling(found: Sequence[tuple[Kind, Drift]]) -> list[Drift]:
-    """Put first what shows another sign on a usual input, and warnings and rounding last."""
+    """Put first what shows another sign on a usual input, and side effects and rounding last."""
     order, signs = list[tuple[tuple[int, ...], Drift]](), set[str]()
     for kind, drift in sorted(found, key=lambda own: (own[0].odd, len(str(own[1].steps)))):
-        is_aside = drift.rounding or all(own.startswith(("warns", "logs")) for own in kind.signs)
+        is_aside = drift.rounding or all(own.startswith(_ASIDE) for own in kind.signs)
         order.append(((kind.signs <= signs, kind.odd, is_aside, len(order)), drift))
         signs |= kind.signs
     return [drift for _, drift in sorted(order, key=lambda own: own[0])]

@@ -7,6 +7,7 @@ from trueplumb.metrics.sections import answers as asking
 from trueplumb.phrases import counted, listed, percent
 from trueplumb.refactor import findings as typed
 from trueplumb.refactor.records import Line
+from trueplumb.refactor.review.kinds import is_odd
 from trueplumb.refactor.sections.causes import step_for
 from trueplumb.refactor.witnesses import plain, witness_of
 from trueplumb.report.sections import (
@@ -87,10 +88,12 @@ def _verdict(
     for name in told:
         if not alone:
             yield Paragraph(f"{name}: {functions[name].text}")
-        drifts = every[name].drifts
+        drifts, odd = every[name].drifts, [is_odd(own.steps) for own in every[name].observed]
         most = len(drifts) if not short else _KINDS_ON_SCREEN if len(failing) < 4 else 1
         for number, drift in enumerate(drifts[:most], 1):
-            if drift not in shown:
+            # A witness with a number such as 1e308 is left to the report, beside a usual one.
+            is_aside = short and any(odd[number - 1 : number]) and not odd[0]
+            if drift not in shown and not is_aside:
                 shown.append(drift)
                 yield _witness(drift, f"Drift {number} of {len(drifts)}" if drifts[1:] else "")
         if name in thin and (lines := every[name].unreached) and not (short and lines in shown):
@@ -125,7 +128,8 @@ def _counts(functions: Mapping[str, Finding], findings: Sequence[Finding]) -> Ta
     scores, rows = typed.by_function(findings, "mutation_score"), []
     for name, finding in functions.items():
         counts = typed.FunctionDetails.of(finding)
-        share = "" if finding.value is None else percent(finding.value) if finding.value else "0"
+        is_counted = finding.n and finding.verdict != "FAILS"
+        share = percent(finding.value) if finding.value else "0" if is_counted else ""
         lines = f"{counts.reached_lines} of {counts.changed_lines}" if counts.changed_lines else ""
         caught, held_out = counts.caught + counts.caught_by_probes, counts.held_out
         if not held_out and name in scores:  # The first release counted them only there.
