@@ -73,7 +73,7 @@ class Prober:
         fuzzer, target = self._fuzzer, self._subject.target
         read, values = [*map(read_probe, pins)], [entry.value for entry in kept]
         fuzzer.waiting = [*fuzzer.waiting, *values] if values else read
-        fuzzer.waiting += [] if self.record.seconds else for_inexact(fuzzer, kept)
+        fuzzer.waiting[:0] = [] if self.record.seconds else for_inexact(fuzzer, kept)
         # A value that was drawn knows its kind, and so shrinks better than one that was read.
         drawn = {str(value): value for value in (*read, *values)}
         self._accept()

@@ -21,9 +21,10 @@ def under_powers(value: Value) -> Iterator[Value]:
 
 
 def for_inexact(fuzzer: Fuzzer, kept: Sequence[Entry]) -> list[Value]:
-    """Return such probes if a changed place is inexact, from the plainest that reaches most."""
-    if not any(_INEXACT.search(place.key[-1]) for own in fuzzer.changed for place in own):
-        return []
-    short = (own for own in kept if len(str(own.value)) < _LONGEST and any(under_powers(own.value)))
-    ranked = sorted(short, key=lambda own: (-len(own.reached & fuzzer.aimed), len(str(own.value))))
+    """Return such probes if a changed place is inexact, from the plainest two that reach it."""
+    ours, theirs = ({p.number for p in own if _INEXACT.search(p.key[-1])} for own in fuzzer.changed)
+    short = (own for own in kept if (ours or theirs) and len(str(own.value)) < _LONGEST)
+    aimed = ours or fuzzer.aimed
+    numeric = (own for own in short if any(under_powers(own.value)))
+    ranked = sorted(numeric, key=lambda own: (not own.reached & aimed, len(str(own.value))))
     return [value for own in ranked[:2] for value in under_powers(own.value)]
