@@ -1,12 +1,15 @@
 """The folder that a call works in, and what it writes there."""
 
+import contextlib
 import os
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from .libraries.databases import file_contents
+from .libraries.databases import SQLITE, file_contents
 
+# The content of each path, and the file to write that to.
+Saved = dict[Path, tuple[bytes | None, Path]]
 _JOURNALS = ("-journal", "-wal", "-shm")
 _MOST, _LARGEST = 30, 200_000
 
@@ -47,19 +50,31 @@ class Folder:
             if not (name := path.relative_to(self.path).as_posix()).endswith(_JOURNALS):
                 yield name, file_contents(path) if path.is_file() else b""
 
-    def saved(self) -> dict[str, bytes | None]:
-        """Return its small files, and its folders as None."""
+    def saved(self) -> Saved:
+        """Return its small files, and its folders as None.
+
+        A connection to SQLite works only on the very file that it opened, so that is kept too.
+        """
         paths = sorted(Path(self.path).rglob("*")) if os.listdir(self.path) else []  # noqa: PTH208
         small = (own for own in paths[:_MOST] if own.is_dir() or own.lstat().st_size < _LARGEST)
+        saved: Saved = {own: (own.read_bytes() if own.is_file() else None, own) for own in small}
+        for path, (content, _) in saved.items():
+            if content and content.startswith(SQLITE):
+                with contextlib.suppress(OSError):
+                    os.link(path, kept := Path(self.path).with_name(f"kept-{path.stat().st_ino}"))
+                    saved[path] = content, kept
         self.written()
-        return {str(own): own.read_bytes() if own.is_file() else None for own in small}
+        return saved
 
-    def restore(self, saved: dict[str, bytes | None]) -> None:
+    def restore(self, saved: Saved) -> None:
         """Put back what was saved, as given."""
-        for name, content in saved.items():
+        for path, (content, kept) in saved.items():
             if content is None:
-                Path(name).mkdir(exist_ok=True)
-            else:
-                Path(name).write_bytes(content)
+                path.mkdir(exist_ok=True)
+                continue
+            kept.write_bytes(content)
+            if kept != path:
+                path.unlink(missing_ok=True)
+                os.link(kept, path)
         if saved:
             self.written()

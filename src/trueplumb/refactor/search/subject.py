@@ -20,7 +20,7 @@ from trueplumb.refactor.source.units import Unit
 
 _TRIED, _GOOD_ENOUGH, _BETTER, _MOST_TRIALS = 40, 0.8, 0.15, 24
 # Other guesses are tried for so many seconds, and a few in any case.
-_SETTLING, _FEWEST_TRIALS = 2, 4
+_SETTLING, _FEWEST_TRIALS, _FITTING = 2, 4, 0.5
 # How far each end of a probe shows that its inputs fit.
 _FITS = {"ran": 1, "raised": 0.9, "ended": 0.5}
 
@@ -83,13 +83,18 @@ class Subject:
         """Guess each type that is not stated. While many inputs do not fit, try the next guess."""
         choices, tried, pool = dict[Use, int](), set[tuple[Use, int]](), self.pool()
         self._scout.explore(lambda: self._scripts("whole", choices), pool)
-        scripts, deadline = self._scripts("whole", choices), time.monotonic() + _SETTLING
+        scripts, deadline = self._scripts("whole", choices), time.monotonic()
+        # The tests' calls may already show a drift, or other functions may need the time.
+        ease = 0 if self.seeds.differs else self.harness.lab.budget.ease
+        deadline += ease * _SETTLING
         doubts = scripts.guesser.doubts
         best = self._fit(scripts, pool) if doubts else 1
         while best < _GOOD_ENOUGH and len(tried) < _MOST_TRIALS:
             others = ((use, at) for at in (1, 2, 3) for use, count in doubts.items() if at < count)
             other = next((own for own in others if own not in tried), None)
-            if other is None or (time.monotonic() > deadline and len(tried) >= _FEWEST_TRIALS):
+            if other is None or (
+                time.monotonic() > deadline and len(tried) >= ease * _FEWEST_TRIALS
+            ):
                 break
             tried.add(other)
             scripts = self._scripts("whole", choices | dict([other]))
@@ -118,5 +123,5 @@ class Subject:
         draw = Draw(seed, pool)
         draw.size, draw.most = 0.5, 1_000
         probes = [draw.probe(scripts.kinds).steps for _ in range(_TRIED)]
-        results = self.harness.run([self.original.plain], probes)
+        results = self.harness.run([self.original.plain], probes, seconds=_FITTING)
         return sum(_FITS.get(result["mood"], 0) for result in results) / len(results)

@@ -7,6 +7,7 @@ from typing import Any
 
 from ..descriptions import SPECIAL, Describer
 
+SQLITE = b"SQLite format 3\0"
 _LISTING = "SELECT type, name, sql FROM sqlite_master WHERE name NOT LIKE 'sqlite_%' ORDER BY name"
 _MOST_ROWS = 2_000
 
@@ -56,7 +57,7 @@ def database_file(schema: str, rows: dict[str, list[Any]]) -> str:
 def file_contents(path: Path) -> bytes:
     """Return a file's bytes. Those of a database vary with its past, so it gives its tables."""
     content = path.read_bytes()
-    if content.startswith(b"SQLite format 3\0"):
+    if content.startswith(SQLITE):
         import sqlite3
 
         with contextlib.suppress(sqlite3.Error):
