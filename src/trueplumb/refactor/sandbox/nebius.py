@@ -70,7 +70,7 @@ class NebiusSandbox:
                     archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
             self._archives[key] = packed.getvalue()
         rights = {"path": [], "readable": ["/"], "scratch": f"{_HOME}/scratch", "use": MEANS}
-        rights["writable"] = [rights["scratch"]]
+        rights["writable"] = [f"{_HOME}/scratch"]
         return _Branch(
             self, self._archives[key], environment, [setting | rights | {"root": _Branch.root}]
         )

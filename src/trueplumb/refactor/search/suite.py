@@ -329,7 +329,7 @@ def _watched(target: Target, programs: Sequence[Program]) -> Iterator[str]:
 def _handed_over(maker: Function) -> set[tuple[str, str]]:
     """Return each function that one makes, and neither calls nor returns, with its parameters."""
     nodes = [*ast.walk(maker)]
-    used = [n.func for n in nodes if isinstance(n, ast.Call)]
+    used: list[ast.AST] = [n.func for n in nodes if isinstance(n, ast.Call)]
     used += [n for own in nodes if isinstance(own, ast.Return) for n in ast.walk(own)]
     names = {node.id for node in used if isinstance(node, ast.Name)}
     return {

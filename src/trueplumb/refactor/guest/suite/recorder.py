@@ -43,7 +43,7 @@ class Recorder:
         A record's field goes by both, as in `0.width`.
         """
         module, written = self._modules[name.partition(":")[0]], list[tuple[Any, str]]()
-        given = {**dict(enumerate(args)), **kwargs}
+        given: dict[int | str, Any] = dict([*enumerate(args), *kwargs.items()])
         for key, value in [*given.items()]:
             fields = fields_of(value).items()
             given |= {f"{key}.{name}": own for name, own in fields if type(own) in _OF_FIELDS}
