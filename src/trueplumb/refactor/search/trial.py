@@ -40,9 +40,11 @@ _CUT_SHORT = Doubt(cause="out_of_time", text="the time ran out before its search
 _TOO_FEW = Doubt(cause="out_of_time", text="there was time for only a few of its inputs")
 # To hold, a function needs so many probes besides its pins, unless it has fewer inputs than that.
 # Where only the tests reach its change, it needs so many of their calls or of variations.
-_FEWEST_PROBES, _FEWEST_CALLS, _MOST_EXTENSIONS = 80, 30, 5
+_FEWEST_PROBES, _FEWEST_CALLS = 80, 30
 # Where a bug in the edit went unnoticed, it needs so many, or so many of the processor's seconds.
 _THOROUGH, _THOROUGH_SECONDS = 1_500, 0.6
+# The seconds of each further search, while it lacks nothing else.
+_EXTENSIONS = (0.2, 0.3, 0.5, 0.5, 0.5, 0.5, 1, 1, 2, 2, 4)
 
 
 class Trial:
@@ -112,9 +114,9 @@ class Trial:
             seconds /= 3 if record.broken and len(self.change.due) > 2 else 1
             self._search(record, fuzzer, pins, [*earlier.kept, *earlier.pinned], seconds)
             self.searched[target] = fuzzer
-            for _ in range(_MOST_EXTENSIONS):
+            for more in _EXTENSIONS:
                 if record.doubts == [_TOO_FEW]:
-                    record = self._probed_on(record, fuzzer, pins, seconds)
+                    record = self._probed_on(record, fuzzer, pins, more)
         return record
 
     def _probed_on(

@@ -3,12 +3,14 @@
 from trueplumb.evidence.findings import Finding
 from trueplumb.phrases import counted, listed
 from trueplumb.refactor.findings import FunctionDetails
-from trueplumb.refactor.records import Doubt
+from trueplumb.refactor.records import ACCEPTABLE, Doubt
 from trueplumb.spelling import named
 
 # These follow from any of the causes after them, and are then not said.
 _EFFECTS = ("few_caught", "edit_unseen", "no_bugs")
 _ROOTS = ("all_raised", "out_of_time", "unreached")
+# The first of these that a function has gives its step. More time would lift none before that one.
+_FIRST = ("test", "all_raised", *ACCEPTABLE, "out_of_time", "unreached")
 
 
 def reason_of(key: str, details: FunctionDetails) -> str:
@@ -49,7 +51,7 @@ def keys_of(finding: Finding) -> list[str]:
     is_explained = any(_cause(key, details.causes) in _ROOTS for key in keys)
     keys = [key for key in keys if not (is_explained and key in _EFFECTS)]
     keys = [key for key in keys if key != "few_caught" or "edit_unseen" not in keys]
-    ranks = {cause: at for at, cause in enumerate(("test", *_ROOTS))}
+    ranks = {cause: at for at, cause in enumerate(_FIRST)}
     return sorted(keys, key=lambda key: ranks.get(_cause(key, details.causes), len(ranks)))
 
 
