@@ -20,6 +20,7 @@ from .attempts import Attempt, Attempts, compared
 from .chance import Chance
 from .confinement import confine
 from .descriptions import Seen, exception_name
+from .folder import Saved
 from .forks import Forks, libraries, limit, warm
 from .hooks import Statements, Trace
 from .importing import needs
@@ -97,7 +98,7 @@ class _Runner:
         self._at_import: set[int] = set()
         self._dated: set[str] = set()
         # The files that each version's import makes, which its probes start with.
-        self._left: dict[str, dict[str, bytes | None]] = {}
+        self._left: dict[Version, Saved] = {}
 
     def answer(self, job: dict[str, Any]) -> dict[str, Any]:
         self._see.sweep()
@@ -189,7 +190,7 @@ class _Runner:
         with needs.linked(version.root, self._linked):
             version.load(job.get("module"))
         version.dated = self._see.clock.dated
-        self._left[version.root] = self._see.folder.saved()
+        self._left[version] = self._see.folder.saved()
 
     def _rewind(self, job: dict[str, Any], seed: int) -> None:
         self._see.reset(job.get("laid_open", ()))
@@ -280,7 +281,7 @@ class _Runner:
         names = {**NAMES, "load": import_module, "m": import_module(job["module"]), "see": see}
         see.root = version.root
         self._rewind(job, job["seed"])
-        see.folder.restore(self._left[version.root])
+        see.folder.restore(self._left[version])
         self._statements.taken("")
         texts = (own for step in code for own in step.co_consts if isinstance(own, str))
         given = None if job.get("variables") is None else [*texts, *job["variables"]]
