@@ -1,5 +1,7 @@
 """Refactoring as an instrument. Its work is done in a sandbox; a model is asked only to propose."""
 
+import shutil
+import tempfile
 import time
 from pathlib import Path
 
@@ -72,10 +74,14 @@ class Refactor(Instrument[RefactorOptions]):
 
     def demo(self, options: Demo, watcher: Watcher, /) -> Outcome:
         """Examine three specimens."""
-        demo = Path(__file__).with_name("demo")
-        files = f"{demo}/before/specimens.py", f"{demo}/after/specimens.py"
-        specimens = RefactorOptions(files=files, seconds=9, seed=options.seed)
-        return start(self, self.plan(specimens, "three specimens"), options, watcher)
+        # Where they lie, they would be taken for a part of this package.
+        with tempfile.TemporaryDirectory() as folder:
+            demo = shutil.copytree(Path(__file__).with_name("demo"), Path(folder, "demo"))
+            (demo / "__init__.py").unlink()
+            files = f"{demo}/before/specimens.py", f"{demo}/after/specimens.py"
+            specimens = RefactorOptions(files=files, seconds=12, seed=options.seed)
+            plan = self.plan(specimens, "three specimens")
+        return start(self, plan, options, watcher)
 
 
 INSTRUMENT = Refactor()

@@ -61,6 +61,17 @@ def test_a_function_answers_for_its_own_edit(found, name, verdict, through):
     assert (own["verdict"], own["details"].get("through", [])) == (verdict, through), own["text"]
 
 
+def test_of_many_edited_methods_only_the_one_that_drifts_fails():
+    methods = (
+        f"    def add{at}(self, n: int): self.n = «self.n + n|n + self.n{' + 1' * (at == 2)}»\n"
+        for at in range(5)
+    )
+    source = f"class Till:\n    def __init__(self): self.n = 0\n{''.join(methods)}"
+    found = by_function([finding.model_dump() for finding in report_on(source, seconds=1)])
+    verdicts = [found[f"Till.add{at}"]["verdict"] for at in range(5)]
+    assert verdicts == ["HOLDS", "HOLDS", "FAILS", "HOLDS", "HOLDS"]
+
+
 def test_callers_that_were_not_edited_get_no_verdict(found):
     assert found.keys().isdisjoint(["fee", "size", "Till", "Till.__init__"])
 

@@ -123,6 +123,7 @@ class Work(OwnWork):
 class _Stages:
     def __init__(self, setup: Setup, records: Records, say: Callable[[str], None]) -> None:
         self._setup, self._records, self._say, self._budget = setup, records, say, setup.budget
+        self._trials: dict[tuple[object, ...], tuple[Trial, Side]] = {}
         self._fuzzer = cache(lambda target: Fuzzer(Subject(target, setup)))
         # Another method's pins describe a call in other words, so they are made again.
         if records.survey is None or records.survey.method != METHOD:
@@ -153,12 +154,64 @@ class _Stages:
             about = math.ceil(max(self._budget.left(count) / (1 + later), 1))
             self._say(f"Probing {listed((own.label for own in waiting), most=3)}: about {about} s.")
         while waiting := [t for t in waiting if t in change.due] or self._called_for(trial):
-            with self._turn(len(waiting) + later * count, count) as share:
-                trial.begun.add(target := waiting.pop(0))
-                self._examine(trial, theirs, target, share)
+            trial.begun.add(target := waiting.pop(0))
+            with self._turn(1 + len(waiting) + later * count, count) as share:
+                if not self._holds_apart(trial, folder, target, share):
+                    self._examine(trial, theirs, target, share)
+            # Any other function that a witness runs may be to blame, and so comes next.
+            ran = probed.ran if (probed := records.probed.get((name, target.label))) else []
+            waiting.sort(key=lambda own: own.label not in ran)
         trial.enter()
         self._acquit(trial, folder)
         self._search_on(trial, theirs, later)
+
+    def _holds_apart(self, trial: Trial, folder: str, target: Target, share: float) -> bool:
+        """Probe a method without the edits of its class that drift, which every script would show.
+
+        Record that unless it differs even so, as it may if the edits depend on each other.
+        """
+        called = trial.change.callees(target)
+        others = [
+            own
+            for own in self._to_blame(trial)
+            if (own.file, own.name) == (target.file, target.name) and own not in called
+        ]
+        if not (target.method and others) or self._setup.suite.seeds[target].differs:
+            return False
+        self._pin(target, share, plants=False)
+        alone, theirs = self._without(trial, others, folder)
+        pins = [own for own in self._records.pins(target.label) if not is_case(own.steps)]
+        subject = self._fuzzer(target).subject
+        return not self._differs(subject, theirs, pins) and self._clears(
+            trial, alone, target, share
+        )
+
+    def _clears(self, trial: Trial, alone: Trial, target: Target, share: float) -> bool:
+        self._pin(target, share)
+        record = alone.probe(self._fuzzer(target), _PROBING * self._budget.unspent(share))
+        if is_clear := target in alone.searched and not (record.drifts or record.broken):
+            self._records.add(record)
+            trial.alone[target], trial.searched[target] = alone, alone.searched[target]
+        else:
+            alone.searched.pop(target, None)
+        return is_clear
+
+    def _to_blame(self, trial: Trial) -> list[Target]:
+        """Return the functions with a witness that no other's edit may explain."""
+        probed = {
+            t: own for (c, t), own in self._records.probed.items() if c == trial.record.candidate
+        }
+        failing = {label for label, own in probed.items() if own.drifts}
+        open_ = failing | {own.label for own in trial.change.due} - probed.keys()
+        drifting = (own for own in trial.change.due if own.label in failing and not own.is_class)
+        return [own for own in drifting if not trial.suspects(own, open_)]
+
+    def _without(self, trial: Trial, others: list[Target], folder: str) -> tuple[Trial, Side]:
+        if (key := (folder, *others)) not in self._trials:
+            folder = f"{folder}-{len(self._trials)}"
+            alone = trial.without(others, folder)
+            self._trials[key] = alone, self._setup.side(alone.change, folder)
+        return self._trials[key]
 
     def _examine(self, trial: Trial, theirs: Side, target: Target, share: float) -> None:
         """Only a HOLDS needs planted bugs, so a function that may get none is probed first."""
@@ -224,20 +277,18 @@ class _Stages:
         """Probe again, without the others' edits, a function whose witness may be their doing."""
         due, failing = trial.change.due, self._standing(trial).failing
         suspects = {own: others for own in due if (others := trial.suspects(own, failing))}
+        blamed = self._to_blame(trial)
         for at, (target, others) in enumerate(suspects.items()):
+            is_tried = False
+            with self._turn(1 + len(suspects) - at, len(due)) as share:
+                some = [own for own in others if own in blamed] or others
+                for own in [some] if some == others else [some, others]:
+                    if self._clears(trial, self._without(trial, own, folder)[0], target, share):
+                        break
+                is_tried = True
             # The change still fails by one of those, if the time runs out.
-            record = None if suspects.keys() >= {*others} else trial.unproven(target, others)
-            before = self._records.probed[trial.record.candidate, target.label]
-            with self._turn(1 + len(suspects) - at, len(due)) as seconds:
-                self._pin(target, seconds)
-                alone = trial.without(others, f"{folder}-{at}")
-                record = alone.probe(self._fuzzer(target), _PROBING * seconds)
-                if target in alone.searched and not (record.drifts or record.broken):
-                    trial.alone[target] = alone
-                else:
-                    record = before
-            if record and record is not before:
-                self._records.add(record)
+            if not (is_tried or suspects.keys() >= {*others}):
+                self._records.add(trial.unproven(target, others))
 
     def _search_on(self, trial: Trial, theirs: Side, later: int) -> None:
         """Finish what was cut short. Then search where lines are unreached, and then everywhere."""
