@@ -32,6 +32,16 @@ def test_questions_get_the_same_replies_in_any_order_and_number():
     assert len(set(eval(once["returns"]))) == 2
 
 
+def test_a_request_to_a_server_counts_each_time():
+    def asked(times):
+        JOURNAL.reset({})
+        client = Fake("http_client", get=returns(1))
+        assert [client.get("/a") for _ in range(times)] == [1] * times
+        return [JOURNAL.taken(None)]
+
+    assert "asks a fake for more" in excuse(asked(2), asked(1))
+
+
 def test_commands_keep_their_order_and_get_their_replies_in_turn():
     said = seen(lambda it: [it.send(2), it.send(1), it.send(2)], send=does("a", "b"))
     assert said == {"returns": "['a', 'b', 'a']", "calls": "it.send(2); it.send(1); it.send(2)"}

@@ -108,6 +108,29 @@ def test_a_browser_keeps_its_session_and_an_unhandled_error_is_raised(see):
     assert (answers[2]["raises"], answers[2]["answers"][:3]) == ("ZeroDivisionError", "500")
 
 
+def test_a_cookie_that_is_deleted_is_not_sent_again(see):
+    app = flask.Flask("app")
+
+    @app.get("/<int:keep>")
+    def visit(keep):
+        response = flask.jsonify([*flask.request.cookies])
+        response.set_cookie("seen", "1") if keep else response.delete_cookie("seen")
+        return response
+
+    see.flask.serve(app)
+    answers = [see.web.request("app", "GET", "/{}", keep)["answers"] for keep in (1, 0, 0)]
+    assert ["seen" in own.partition(" and ")[0] for own in answers] == [False, True, False]
+
+
+def test_a_colour_is_printed_and_a_style_that_was_never_begun_is_not(see):
+    @click.command()
+    def report():
+        click.secho("a")
+        click.secho("b", fg="red")
+
+    assert see.click.run(report)["prints"] == repr("a\n\x1b[31mb\x1b[0m\n")
+
+
 def test_help_and_usage_are_no_output(see):
     @click.command(help="Greets.")
     @click.option("--times", type=int, required=True)

@@ -66,7 +66,8 @@ class Module:
         if name not in self.defined:
             return []
         calls, lines = re.compile(rf"\b{name}\(").search, self.program.source(self.file).split("\n")
-        texts = {n: "\n".join(lines[n.lineno : n.end_lineno]) for n in self.defined.values()}
+        others = (own for own in self.defined.values() if own.name != name)
+        texts = {own: "\n".join(lines[own.lineno - 1 : own.end_lineno]) for own in others}
         users = sorted((n for n in texts if calls(texts[n])), key=lambda own: len(texts[own]))
         return [self.defined[name], *users[:most]]
 
