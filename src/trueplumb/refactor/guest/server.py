@@ -203,6 +203,12 @@ class _Runner:
         """Run each probe in a fork of its own, which is quicker than a large program's import."""
         if job.get("seen") and job["probes"][_FEW:] and (shared := self._in_any_order(job)):
             return shared
+        if not job.get("seen") and job["probes"][_FEW:]:
+            # Only a difference needs to be told from what the probes leave for one another.
+            shared = self._ran(job | {"fresh": False})
+            self._see.sweep()
+            if "ends" not in shared and not any(r.get("differs") for r in shared["results"]):
+                return shared
         results, deadline = list[Job](), monotonic() + job.get("seconds", 3_600)
         for at in range(len(job["probes"])):
             one = {name: job[name][at : at + 1] for name in ("probes", "expected") if name in job}

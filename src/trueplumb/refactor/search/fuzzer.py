@@ -72,7 +72,7 @@ class Fuzzer:
         self.excused, self.pinned = set[str](), list[Entry]()
         self._lacks = Lacks(self.sides, self.aimed, subject.world)
         self._known, self._paths, self._took = set[int](), set[int](), list[float]()
-        self._written, self._size = set[str](), _FEWEST
+        self._written, self._size = set[str](), 3 * _FEWEST if candidate else _FEWEST
         self._dated, self._tried_at_moments = set[int](), set[str]()
         self._samples, self._at_moments, self._misfits = 0, 0.0, 0
 
@@ -210,7 +210,8 @@ class Fuzzer:
 
     def _next_cases(self, *, any_way: bool = False) -> list[Value]:
         """Return some of the tests' calls, or variations of them, if it is their turn."""
-        share = _IF_NEEDED if (is_needed := self._needs_tests()) else _FOR_TESTS
+        is_needed, ease = self._needs_tests(), self.subject.harness.lab.budget.ease
+        share = _IF_NEEDED if is_needed else ease * _FOR_TESTS
         is_due = any_way or self._spent[True] < share * sum(self._spent.values())
         if self._owed <= 0 and not (is_due and (self._candidate or is_needed)):
             return []
