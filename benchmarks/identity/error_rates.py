@@ -1,10 +1,10 @@
 """False alarms, power and bounds of `identity`, beside punchmark.
 
-    python -m benchmarks.identity.error_rates [rates] [beyond] [twins] [logs]
+    python -m benchmarks.identity.error_rates [rates] [beyond] [family] [twins] [logs]
     PUNCHMARK=/path/to/python3.12 python -m benchmarks.identity.error_rates peer
 
 PUNCHMARK names a Python that has punchmark 0.1.0. SET keeps the sets whose names hold it, and
-SPLITS sets the splits of prose.
+SPLITS and PEER_SPLITS set the splits of prose and those that punchmark gets.
 """
 
 import functools
@@ -32,7 +32,8 @@ from trueplumb.identity.scores import tally
 from trueplumb.identity.text import features
 
 PEER, ONLY = os.environ.get("PUNCHMARK"), os.environ.get("SET", "")
-PROSE_SPLITS, CODE_SPLITS, PEER_SPLITS = int(os.environ.get("SPLITS", "8")), 4, 2
+PROSE_SPLITS, CODE_SPLITS = int(os.environ.get("SPLITS", "8")), 4
+PEER_SPLITS = min(int(os.environ.get("PEER_SPLITS", "2")), PROSE_SPLITS)
 
 
 def remember_patterns():
@@ -72,6 +73,14 @@ def rate(marks):
     return f"{np.mean(marks):.1%}"
 
 
+def tabulate(title, found):
+    """Count each case's verdicts."""
+    header(title, ["Archives", "SUBSTITUTED", "UNDETERMINED", "SAME-PRODUCER"])
+    for case, own in found.items():
+        counts = len(own), *map(own.count, ("FAILS", "INCONCLUSIVE", "HOLDS"))
+        row(case, [*map(str, counts)])
+
+
 def by_swap(trials, flagged):
     return [
         [f for t, f in zip(trials, flagged, strict=True) if t.share == s] for s in (0, *sets.SWAPS)
@@ -105,12 +114,11 @@ def rates():
             beside,
         ]
         row(name, cells)
-        found, wanted = {"vendors": (powers[0], 0.8), "versions": (powers[1], 0.7)}.get(
-            name, (1, 1)
-        )
+        targets = {"vendors": (powers[0], 0.8), "versions": (powers[1], 0.7)}
+        power, wanted = targets.get(name, (1, 1))
         limit = 0.03 if "new" in name else 0.01
         noise = 2.33 * (limit / len(null)) ** 0.5
-        met += [np.mean(null) <= limit + noise, np.mean(found) >= wanted, np.mean(covered) >= 0.95]
+        met += [np.mean(null) <= limit + noise, np.mean(power) >= wanted, np.mean(covered) >= 0.95]
     return met
 
 
@@ -176,7 +184,7 @@ def beyond():
         found.setdefault(case, []).append(report["identity"].verdict)
 
     covered = []
-    for seed in range(3):
+    for seed in range(min(PROSE_SPLITS, 3)):
         numbers, draw = sets.split("vendors", seed)
         rng, fit = np.random.default_rng(seed), fit_of("vendors", seed)
         for route, writer in itertools.product(
@@ -184,12 +192,12 @@ def beyond():
         ):
             rows = [alpaca[writer][at] for at in draw(rng)]
             note("all by a model that is no candidate", scored(fit, route, rows))
-        family = fitted(
-            {name: alpaca[name] for name in (sets.LLAMAS[0], *sets.VENDORS[:2])}, numbers
-        )
-        for _ in range(6):
-            rows = [alpaca[sets.VENDORS[2]][at] for at in draw(rng)]
-            note("all by Llama 3 70B, credited to 3.1 405B", scored(family, sets.LLAMAS[0], rows))
+        for route in sets.VENDORS:
+            alone = fitted({route: alpaca[route]}, numbers)
+            for writer in sets.VENDORS:
+                case = "unchanged" if writer == route else "a quarter by another vendor"
+                rows = [alpaca[route if n % 4 else writer][at] for n, at in enumerate(draw(rng))]
+                note(f"no candidates, other items, {case}", scored(alone, route, rows))
         for route in sets.VERSIONS:
             alone = fitted({route: alpaca[route]}, numbers)
             for writer in sets.VERSIONS:
@@ -223,13 +231,23 @@ def beyond():
                 covered.append(
                     report["onset"].interval[0] <= 1.8e9 + start <= report["onset"].interval[1]
                 )
-    header("150 responses", ["Archives", "SUBSTITUTED", "UNDETERMINED", "SAME-PRODUCER"])
-    for case, verdicts in found.items():
-        shares = (rate([v == own for v in verdicts]) for own in ("FAILS", "INCONCLUSIVE", "HOLDS"))
-        row(case, [str(len(verdicts)), *shares])
+    tabulate("150 responses", found)
     print(
         f"\nThe range of the start held the true one in {sum(covered)} of {len(covered)} archives."
     )
+    return []
+
+
+def family():
+    """A relative that is no candidate, with a new reference for each archive."""
+    alpaca, route, found = sets.archives("alpaca"), sets.LLAMAS[0], {}
+    for seed in range(12):
+        numbers, draw = sets.split("vendors", seed)
+        fit = fitted({name: alpaca[name] for name in (route, sets.VENDORS[0])}, numbers)
+        for writer in (sets.VENDORS[2], route):
+            rows = [alpaca[writer][at] for at in draw(np.random.default_rng(seed))]
+            found.setdefault(writer, []).append(scored(fit, route, rows)["identity"].verdict)
+    tabulate("150 responses credited to Llama 3.1 405B, by", found)
     return []
 
 
@@ -282,11 +300,10 @@ def logs():
         path.write_text("".join(json.dumps({"traj": chat}) + "\n" for chat in chats))
         return path
 
-    header("50 runs against 50", ["Archives", "SUBSTITUTED", "UNDETERMINED", "SAME-PRODUCER"])
+    found = {}
     changes = {"unchanged": dict, "no bold type": reworded, "spaces in the calls": respaced}
     with tempfile.TemporaryDirectory() as scratch:
         for split, key in (("the same tasks", id), ("other tasks", lambda run: run["task_id"])):
-            found = {name: [] for name in changes}
             for seed in range(PROSE_SPLITS):
                 keys = list(dict.fromkeys(map(key, runs)))
                 later = set(np.random.default_rng(seed).permutation(keys)[: len(keys) // 2])
@@ -298,20 +315,19 @@ def logs():
                     file = saved(
                         Path(scratch, "b.jsonl"), (r for r in runs if key(r) in later), change
                     )
-                    found[name].append(identity.score(fit, file)["identity"].verdict)
-            for name, own in found.items():
-                counts = (str(own.count(word)) for word in ("FAILS", "INCONCLUSIVE", "HOLDS"))
-                row(f"{split}, {name}", [str(len(own)), *counts])
+                    verdict = identity.score(fit, file)["identity"].verdict
+                    found.setdefault(f"{split}, {name}", []).append(verdict)
+    tabulate("50 runs against 50", found)
     return []
 
 
 if __name__ == "__main__":
     threadpool_limits(1)
     remember_patterns()
-    parts = {"rates": rates, "peer": peer, "beyond": beyond, "twins": twins, "logs": logs}
+    parts = {part.__name__: part for part in (rates, peer, beyond, family, twins, logs)}
     met = [
         own
-        for name in sys.argv[1:] or ["rates", "beyond", "twins", "logs"]
+        for name in sys.argv[1:] or ["rates", "beyond", "family", "twins", "logs"]
         for own in parts[name]()
     ]
     if met:

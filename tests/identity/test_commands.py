@@ -186,7 +186,7 @@ def test_the_frozen_model_baseline_manifest_and_runs_open(run, write):
     assert (
         run("identity", "corpus", "verify", FROZEN / "corpus.json", "--checkout", FROZEN).code == 0
     )
-    assert run("verify", FROZEN / "fit").code == 0
+    assert [run("verify", FROZEN / name).code for name in ("fit", "fit-2")] == [0, 0]
     assert json.loads(run("verify", FROZEN / "run", "--json").out)["cause"] == "changed_method"
     assert "SUBSTITUTED" in run("show", FROZEN / "run").out
     stored = json.loads((FROZEN / "run" / "findings.json").read_bytes())["findings"][0]

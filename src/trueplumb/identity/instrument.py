@@ -155,7 +155,12 @@ def _reference(options: IdentityOptions, watcher: Watcher) -> tuple[Model, str |
     """Open the model, or fit one on archives. Of such a one, add its only route and its notes."""
     if not (sources := list(dict.fromkeys(options.against))):
         return _default(options), None, []
-    if len(sources) == 1 and looks_like_model(Path(sources[0])):
+    if models := [source for source in sources if looks_like_model(Path(source))]:
+        if len(sources) > 1:
+            raise UsageError(
+                f"{models[0]} is a model, which is a whole reference. Give {named('against')} one "
+                "model, or archives alone."
+            )
         return load(sources[0]), None, []
     route = options.route if len(sources) == 1 else None
     reading = options.model_copy(update={"route": route, "window": None, "task": None})

@@ -71,3 +71,9 @@ def test_many_routes_are_learnt_in_blocks_and_each_is_still_named():
         archive = written(20, 0, range(100, 130)) + written(21, rival, range(130, 160))
         found = identity.score(model, archive, route="r0")["identity"]
         assert found.details["substitute"] == f"r{rival}"
+
+
+def test_a_model_is_not_mixed_with_other_references(run, write):
+    file = write("a.jsonl", records()[:30])
+    refused = run("identity", "score", file, "--against", "default", "--against", file)
+    assert (refused.code, "one model, or archives alone" in refused.err) == (2, True)

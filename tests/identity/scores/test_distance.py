@@ -37,7 +37,7 @@ def test_the_null_of_the_distance_and_of_the_quirks_is_as_stated():
     sides, clusters = [rng.permutation(120) < 45 for _ in range(40)], np.arange(120)
     found = np.array([distance.distance_of(rows, ours, clusters, None)[:2] for ours in sides])
     assert stats.kstest(found[:, 0] / found[:, 1], "norm").pvalue > 0.01
-    p_values = [distance.quirks(rows, ours, clusters, rng) for ours in sides]
+    p_values = [distance.quirks(rows, ours, clusters, 0 * clusters, rng) for ours in sides]
     assert stats.kstest(p_values, "uniform", alternative="greater").pvalue > 0.01
 
 
@@ -98,3 +98,23 @@ def test_a_relative_with_a_few_quirks_of_its_own_does_not_pass_as_the_route():
     assert identity.score(model, later, route="a")["identity"].verdict == "HOLDS"
     later[::10] = [f"Well {text}" for text in later[::10]]
     assert reasons(identity.score(model, later, route="a")) == ["UNLIKE_ITS_ROUTE"]
+
+
+def test_a_relative_does_not_pass_where_the_mix_of_features_moved_either():
+    responses, prompts = traffic(1, 100, 250)
+    later, asked = traffic(2, 220, 130)
+    later[::14] = [f"Well {text}" for text in later[::14]]
+    report = identity.score(identity.fit({"a": responses}, prompts=prompts), later, prompts=asked)
+    assert (report["identity"].details["matched"], reasons(report)) == (True, ["UNLIKE_ITS_ROUTE"])
+
+
+def test_a_model_without_text_passes_nothing_on_style_alone():
+    before, after = ({"a": essays(0, range(350), words=25)}, essays(1, range(400, 750), words=25))
+    assert identity.score(identity.fit(before), after)["identity"].verdict == "HOLDS"
+    assert reasons(identity.score(identity.fit(before, text=False), after)) == ["NO_CANDIDATES"]
+
+
+@pytest.mark.parametrize("count", [1, 63, 64, 65, 128])
+def test_every_row_counts_wherever_a_batch_ends(count):
+    model = identity.fit({"a": essays(0, range(30), words=10)})
+    assert identity.score(model, essays(1, range(50, 50 + count), words=10))["identity"].n == count

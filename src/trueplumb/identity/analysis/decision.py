@@ -77,7 +77,7 @@ class Decision:
         if not (facts.rivals or bounding) and distance and _shows_style(scored):
             bounding, self.by_style = [distance], True
             high = _upper_bound(bounding, self.unknown)
-        doubtful, strange = _doubts(scored, tests, distance)
+        doubtful, strange = _doubts(scored, tests, distance, by_style=self.by_style)
         # Where like was set beside like, other topics count only if some sign is amiss.
         if facts.matched and not (doubtful or strange or any(s.fires for s in tests.values())):
             shifted = False
@@ -144,13 +144,15 @@ def _is_other_work(scored: Scored, unlike: Sign | None, topic: Sign | None, new:
     return unlike is not None and unlike.share > _WHOLLY and (new > 0.5 or not alike)
 
 
-def _doubts(scored: Scored, tests: dict[Name, Sign], distance: Sign | None) -> tuple[bool, bool]:
+def _doubts(
+    scored: Scored, tests: dict[Name, Sign], distance: Sign | None, *, by_style: bool
+) -> tuple[bool, bool]:
     """Say whether too many responses are unlike the reference's, and whether all together are."""
     unlike, repeats, matched = tests.get("unlike"), tests.get("repeats"), scored.facts.matched
     least = max(_WORTH_A_DOUBT, _PAST_CHANCE * unlike.chance.p95) if unlike else 1
     many = unlike is not None and (unlike.fires if matched else unlike.share > least)
-    # Responses that are repeated to the letter need no more showing.
-    are_repeated = repeats is not None and repeats.rates["now"] >= 0.5
+    # Responses that are repeated to the letter need no more showing, if the bound rests on them.
+    are_repeated = repeats is not None and repeats.rates["now"] >= 0.5 and not by_style
     return many, distance is not None and distance.fires and not are_repeated
 
 

@@ -142,7 +142,7 @@ def ruling_for(chain: Chain, wanted: str, route: str | None, window: str | None)
     if not standing or (is_archive and len(parts) > 1):
         cause = "it has rulings on several routes or windows"
         choices = (
-            f"{e.id[:13]} ({e.ruling.verdict}, {e.ruling.window}, {e.ruling.route})"
+            f"{e.id[:13]} ({e.ruling.verdict}, {e.ruling.window or 'no window'}, {e.ruling.route})"
             for e in standing or every
         )
         raise UsageError(

@@ -18,8 +18,8 @@ FIRST_METHOD = 1
 class Distance(BaseModel):
     """How far the responses are from the route's own, like beside like: see `distance_of`.
 
-    `long` is the share of them that are long enough to show a style. Where the prompts differ,
-    `habit` was measured too, and elsewhere `quirks`.
+    `long` is the share of them that are long enough to show a style, and 0 if the model holds no
+    text. `habit` is measured only where the prompts differ.
     """
 
     value: float

@@ -90,19 +90,22 @@ class _Sides:
             return
         features, ours = [self.features[at] for at in used.nonzero()[0]], self.ours[used]
         like = prompts and prompts.only(used.nonzero()[0])
-        value, error, leanings = distance.distance_of(features, ours, self.clusters[used], like)
+        clusters = self.clusters[used]
+        strata = like.strata if like and facts.matched else np.zeros(len(ours), np.int64)
+        value, error, leanings = distance.distance_of(features, ours, clusters, like)
         long = np.mean([len(self.texts[at]) >= LONG for at in (used & self.ours).nonzero()[0]])
-        value, error, long = np.round([value, error, long], 5).tolist()
+        # Outlines show about half of a distance, so they would bound a share too low.
+        value, error, long = np.round([value, error, long * task.card.text], 5).tolist()
         facts.distance = Distance(value=value, error=error, rows=ours.sum(), long=long)
-        if like and facts.matched:
-            habit = distance.habit(features, ours, self.clusters[used], like.strata)
-            facts.distance.habit = round(habit, 3)
-            scored.style = Contrast(leanings.round(5), self.rows[used], self.clusters[used])
-        else:
-            facts.distance.quirks = distance.quirks(features, ours, self.clusters, self.rng)
-            # Where the clusters are guessed, the classifier could learn each by heart.
-            if self.paired or self.tally.grouped or not task.card.clustered:
-                scored.style = self._against(mix)
+        # Topics that differ even within the strata would show as quirks.
+        if not (facts.matched and (topic := topic_sign(scored.topic)) and topic.fires):
+            facts.distance.quirks = distance.quirks(features, ours, clusters, strata, self.rng)
+        if facts.matched:
+            facts.distance.habit = round(distance.habit(features, ours, clusters, strata), 3)
+            scored.style = Contrast(leanings.round(5), self.rows[used], clusters)
+        # Where the clusters are guessed, the classifier could learn each by heart.
+        elif self.paired or self.tally.grouped or not task.card.clustered:
+            scored.style = self._against(mix)
         if not (self.paired or task.card.clustered):
             self._add_oddness()
 

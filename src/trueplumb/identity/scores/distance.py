@@ -23,7 +23,8 @@ _TURN, _RARE, _END = {"words": 1.0, "frame": 0.5, "edges": 0.3}, 0.005, 500
 _LEAST_USES, _MOST_COLUMNS, _RIDGE = 4, 5_000, 0.0125
 _AXES, _ROWS_A_STRATUM, _CLUSTERS_A_STRATUM, _LEAST_STRATA = 24, 30, 4, 3
 # A pattern counts for as much as its squared z is above the usual.
-_QUIRKS, _SELDOM, _USUAL, _LOTS = {"words": 1.0, "frame": 1.0, "edges": 2.0}, 0.01, 5.0, 600
+_QUIRKS, _SELDOM, _USUAL, _LOTS = {"words": 1.0, "frame": 1.0, "edges": 3.0}, 0.01, 4.0, 600
+_MAIN_WAYS, _POWER_STEPS = 4, 6
 # A habit is a pattern that one side has this often, and so many times as often as the other.
 _HABITUAL, _LOPSIDED = 0.1, 10
 
@@ -84,11 +85,14 @@ def distance_of(
     return value, error, centred(leanings, strata)
 
 
-def quirks(responses: Sequence[Buckets], ours: Bools, clusters: Ints, rng: Generator) -> float:
+def quirks(
+    responses: Sequence[Buckets], ours: Bools, clusters: Ints, strata: Ints, rng: Generator
+) -> float:
     """Return the p-value of the few patterns whose rates differ most (Fan, 1996).
 
-    Related models differ in little else. The null gives each cluster a side by lot, or, if it has
-    rows on both, swaps those by lot.
+    Related models differ in little else. Rates are compared within the strata, less the main ways
+    in which responses vary, such as length and lists. The null gives each cluster a side by lot,
+    or, if it has rows on both, swaps those by lot.
     """
     numbers, share = np.unique(clusters, return_inverse=True)[1], ours.mean()
     by_cluster = sparse.csr_array((ours - share, (numbers, np.arange(len(ours))))).astype(
@@ -100,8 +104,13 @@ def quirks(responses: Sequence[Buckets], ours: Bools, clusters: Ints, rng: Gener
     factors = np.where(is_split, np.sign(lots - 0.5), moved).astype(np.float32)
     squares, total = (factors**2).mean(axis=0), np.zeros(_LOTS)
     factors[0] = 1
-    for table, weight in zip(_by_view(responses, _QUIRKS, _SELDOM), _QUIRKS.values(), strict=True):
-        pulls = by_cluster @ (table - table.mean(axis=0))
+    members = _unit((np.unique(strata)[:, None] == strata).astype(np.float32))
+    tables = [own - members.T @ (members @ own) for own in _by_view(responses, _QUIRKS, _SELDOM)]
+    ways = rng.standard_normal((len(ours), _MAIN_WAYS), np.float32)
+    for _ in range(_POWER_STEPS):
+        ways = np.linalg.qr(sum(table @ (table.T @ ways) for table in tables))[0]
+    for table, weight in zip(tables, _QUIRKS.values(), strict=True):
+        pulls = by_cluster @ (table - ways @ (ways.T @ table))
         excess = ((factors @ pulls) ** 2 / (squares @ pulls**2 + 0.1) - _USUAL).clip(0).sum(axis=1)
         total += weight * excess / (excess.std() + 1e-9)
     return float((total >= total[0] - 1e-6).mean())

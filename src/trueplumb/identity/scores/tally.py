@@ -98,16 +98,16 @@ class Tally:
 
     def add(self, row: Row) -> None:
         """Take a row in. It is scored with others, or by `flush`."""
+        if len(self._waiting) == _ROWS_AT_ONCE:
+            self.flush()
         draws = (plain(draw) for draw in row.draws if draw is not None)
         if not self.task.card.calls_tools:
             draws = (without_calls(draw).rstrip() for draw in draws)
         texts = Counter(text for text in draws if not is_blank(text))
         self._waiting.append((row, texts))
-        if len(self._waiting) == _ROWS_AT_ONCE:
-            self.flush()
 
     def flush(self) -> None:
-        """Score the rows that wait."""
+        """Score the rows that wait, of which there must be some."""
         task, waiting, self._waiting = self.task, self._waiting, []
         firsts = [next(iter(texts), "") for _, texts in waiting]
         prompts = [plain(row.prompt) if row.prompt else None for row, _ in waiting]

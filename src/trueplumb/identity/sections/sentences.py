@@ -165,6 +165,7 @@ def _reasons(part: Part) -> dict[str, str]:
     repeats, topics = part.sign("repeats"), part.sign("item_shift")
     failed = typed.FailureDetails.of(*part.all("failed_requests")).most_failed
     alike = listed(rival.scope["rival"] for rival in part.all("rival") if rival.value is None)
+    leaning = percent(sum(own.value or 0 for own in part.all("like_rivals")))
     needed, rival = head.rows_needed, facts.nearest
     more = f"About {needed:,} items would" if needed else "More items here and in the reference may"
     later = ", on other items if the route never varies" if ruling.rivals else ""
@@ -212,7 +213,7 @@ def _reasons(part: Part) -> dict[str, str]:
         "that model to the reference, or score the reference's items again.",
         "NOT_COMPARED": "Too few of its responses could be set beside the route's own reference, "
         "so a model that is no candidate could have written them. Fit on items like these.",
-        "SUSPECTS_UNLIKE": f"About {share} of its responses lean towards another candidate, but "
+        "SUSPECTS_UNLIKE": f"About {leaning} of its responses lean towards another candidate, but "
         "they are not like that candidate's own. That can be a few items of a new kind, or a model "
         "that is no candidate. Look at the most suspect rows.",
         "ROUTES_ALIKE": f"The model cannot tell this route from {alike}. Fit on more items, or "
@@ -221,8 +222,8 @@ def _reasons(part: Part) -> dict[str, str]:
         f"is possible, and a pass needs under {limit}. With no other candidate, that takes about "
         "400 items here and in the reference. Give more, or fit with rivals."
         if BY_STYLE in ruling.does_not_show
-        else "No change was found. But these responses are too short to show a style, and there "
-        "is no other candidate to compare with. Fit with rivals.",
+        else "No change was found. But with no other candidate a pass rests on style, which takes "
+        "longer responses, and a model that was fitted with its text. Fit with rivals.",
         "BOUND_TOO_WIDE": f"No substitution was shown. The estimate is {share}, but up to {high} "
         f"is possible, and a pass needs under {limit}. {more} settle it.",
     }
