@@ -93,7 +93,7 @@ def commit(run):
         git("add", ".")
         git("commit", "-m", "Start")
         save(".", changes)
-        return run("refactor", "--git=HEAD", "--seconds=3", "--json", *flags)
+        return run("refactor", "--git=HEAD", "--seconds=1", "--json", *flags)
 
     return commit
 
@@ -106,7 +106,7 @@ def test_a_sound_edit_holds_on_objects_that_only_the_tests_can_make(commit):
     sound = SHOP.replace("shelf.total() * 3", "3 * shelf.total()").replace("count + 2", "2 + count")
     secrets = {"tests/local.ini": "hunter2", "tests/.env": "hunter2", "data/secrets.yml": "hunter2"}
     files = PROJECT | secrets | {".gitignore": "local.ini\nresults\n"}
-    result = commit(files, {"src/shop/__init__.py": sound}, "--seconds=8")
+    result = commit(files, {"src/shop/__init__.py": sound}, "--seconds=3")
     assert (
         notes_of(result) == "All 3 tests of the project ran, and 1 of them called what is examined."
     )

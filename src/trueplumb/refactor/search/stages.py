@@ -43,6 +43,8 @@ from trueplumb.runs.instrument import OwnWork
 _PINNING, _PLANTING, _PROBING = 0.08, 0.14, 0.25
 # A further search that is shorter than this is not worth starting.
 _SHORTEST = 0.4
+# The seconds of each further search for a function that lacks only time.
+_TO_FINISH = (0.2, 0.5, 1)
 # Work that no verdict needs is begun only in this share of the run.
 _SPARE = 0.7
 _UNFINISHED = Doubt(cause="out_of_time", text="the time ran out before its last pins were tried")
@@ -297,9 +299,10 @@ class _Stages:
         for target in [own for own in trial.change.due if own.label not in standing.probed]:
             with self._turn(count, count) as share:
                 self._examine(trial, theirs, target, share)
-        for target in [own for own in trial.searched if self._is_cut(trial, own)]:
-            with self._turn(1, count):
-                self._records.add(trial.probe(self._fuzzer(target), _SHORTEST / 2))
+        for seconds in _TO_FINISH:
+            for target in [own for own in trial.searched if self._is_cut(trial, own)]:
+                with self._turn(1, count):
+                    self._records.add(trial.probe(self._fuzzer(target), seconds))
         for target in [own for own in trial.change.targets if self._awaits_bugs(trial, own)]:
             with self._turn(2 * count, count) as share:
                 self._plant_late(trial, theirs, target, share)
@@ -328,7 +331,7 @@ class _Stages:
     def _is_cut(self, trial: Trial, target: Target) -> bool:
         record = self._records.probed.get((trial.record.candidate, target.label))
         doubts = record.doubts if record and not record.drifts else ()
-        return any(isinstance(own, Doubt) and own.cause == "out_of_time" for own in doubts)
+        return {getattr(own, "cause", own) for own in doubts} == {"out_of_time"}
 
     def _pin(self, target: Target, seconds: float, *, plants: bool = True) -> None:
         records = self._records
