@@ -4,6 +4,7 @@ import pytest
 
 from benchmarks.refactor.objects import findings_on
 from tests.refactor.parts import bundle_of, pytest_code, save
+from tests.refactor.world.verdicts import is_held
 
 pytestmark = pytest.mark.xdist_group("refactor objects")
 
@@ -22,7 +23,7 @@ CASES = {
 
 
 def by_case(rewrite):
-    _, *found = findings_on(CASES, rewrite, seconds=1.5 * len(CASES))
+    _, *found = findings_on(CASES, rewrite, seconds=0.7 * len(CASES))
     return {own.scope["function"].partition(".")[0]: own for own in reversed(found)}
 
 
@@ -44,7 +45,7 @@ def test_a_drift_has_a_witness(drifting, name):
 
 @pytest.mark.parametrize("name", CASES)
 def test_its_sound_twin_holds(sound, name):
-    assert sound[name].verdict == "HOLDS", sound[name].text
+    assert is_held(sound[name]), sound[name].text
 
 
 def test_a_method_that_may_do_the_same_is_no_witness(refactor):

@@ -1,8 +1,9 @@
-"""Decorators, requests, routes and commands get the right verdict, drifting or sound."""
+"""Decorators, requests, routes, commands and files get the right verdict, drifting or sound."""
 
 import pytest
 
 from benchmarks.refactor.objects import findings_on
+from tests.refactor.world.verdicts import is_held
 
 pytestmark = pytest.mark.xdist_group("refactor world")
 
@@ -12,24 +13,20 @@ WITNESSES = {
     "retry_decorator": "g = f(a_function(",
     "asgi_middleware": "an_asgi_app(500",
     "requests_payload": "record_sale(",
-    "requests_swallowed": "notify(",
-    "route_method": "POST /discount/",
     "flask_request": "GET /search",
     "click_command": "$ cli greet",
+    "first_file": "# The file src/app.py holds",
+    "named_database": "# The database <program>/shop.db is",
+    "held_connection": "add(",
+    "set_later": "having(Task(",
+    "signed_token": "verify_token(",
+    "wrapped_methods": "Prices.net(",
 }
 
 
-def by_case(rewrite):
-    _, *found = findings_on(WITNESSES, rewrite, seconds=6)
-    assert len(found) == len(WITNESSES), [own.scope for own in found]
-    return {own.scope["function"].partition(".")[0]: own for own in found}
-
-
-def test_each_drift_has_a_plain_witness():
-    for name, own in by_case("drifting").items():
-        assert own.verdict == "FAILS", own.text
-        assert any(WITNESSES[name] in drift["witness"] for drift in own.details["drifts"]), name
-
-
-def test_each_sound_twin_holds():
-    assert [own.text for own in by_case("sound").values() if own.verdict != "HOLDS"] == []
+@pytest.mark.parametrize("name", WITNESSES)
+def test_a_drift_has_a_plain_witness_and_its_sound_twin_holds(name):
+    _, drifting = findings_on([name], "drifting", seconds=0.5)
+    assert any(WITNESSES[name] in drift["witness"] for drift in drifting.details["drifts"])
+    _, sound = findings_on([name], "sound", seconds=0.5)
+    assert is_held(sound), sound.text

@@ -325,7 +325,7 @@ def _like(parameter: inspect.Parameter) -> str:
     if inspect.isroutine(default) or inspect.isclass(default):
         is_bound = inspect.isclass(default) or parameter.name.endswith(default.__name__.strip("_"))
         return "fixed" if is_bound else "callable"
-    return {bool: "bool", str: "str", bytes: "bytes"}.get(type(default), "")
+    return {bool: "bool", str: "str", bytes: "bytes", int: "number"}.get(type(default), "")
 
 
 def _default(value: Any) -> str:

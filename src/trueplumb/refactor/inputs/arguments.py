@@ -56,7 +56,9 @@ def _use(guesser: "Guesser", function: str, at: int, parameter: Shape) -> Use:
     use = guesser.uses.of(function, at if form == "plain" else "**" if form == "keywords" else name)
     if not use.names and owner != function and form != "keywords":
         use = guesser.uses.attribute(owner, parameter.get("field", name))
-    return (use.vote(like, 4) if (like := parameter.get("like")) else use).called(name)
+    if like := parameter.get("like"):
+        use.vote(like, 2 if like == "number" else 4)
+    return use.called(name)
 
 
 def _slot(guesser: "Guesser", parameter: Shape, use: Use) -> Slot:

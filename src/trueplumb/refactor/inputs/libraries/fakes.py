@@ -147,9 +147,9 @@ def _method(guesser: "Guesser", name: str, calls: Sequence[Call], stated: Shape)
     each = [Slot(text, f"{text!r}: ", replies(own.called(text))) for text, own in keyed.items()]
     slots = [Slot("", "", Many(replies(usual.called(name)), "bare", lengths=(1, 1, 1, 2, 2, 3)))]
     slots += [Slot("", "when=", Slots("{", each, "}"))] if each else []
-    is_polled = any(
-        "sleep" in call.scope.words or is_tried_again(call.node, call.scope) for call in calls
-    )
+    # Code that sleeps between calls, or tries again in both versions, waits for another reply.
+    is_polled = any("sleep" in call.scope.words for call in calls)
+    is_polled |= bool(calls) and all(is_tried_again(call.node, call.scope) for call in calls)
     is_bare = name == "__call__" and not any(call.node.args for call in calls)
     head = "does(" if is_command or is_polled or is_bare else "returns("
     method = Slots(head, [] if is_command and not faults else slots, ")")
