@@ -43,6 +43,8 @@ from trueplumb.runs.instrument import OwnWork
 _PINNING, _PLANTING, _PROBING = 0.08, 0.14, 0.25
 # A further search that is shorter than this is not worth starting.
 _SHORTEST = 0.4
+# With fewer seconds, a bug that the pins miss would be tried on next to no other probe.
+_LEAST_PLANTING = 0.3
 # The seconds of each further search for a function that lacks only time.
 _TO_FINISH = (0.2, 0.5, 1)
 # Work that no verdict needs is begun only in this share of the run.
@@ -344,7 +346,7 @@ class _Stages:
     def _planted(self, target: Target, seconds: float) -> PlantRecord:
         planter = Planter(self._fuzzer(target), self._records.pinned[target.label], self._setup)
         seconds = self._budget.unspent(seconds)
-        return planter.plant(_PINNING * seconds, _PLANTING * seconds)
+        return planter.plant(_PINNING * seconds, max(_PLANTING * seconds, _LEAST_PLANTING))
 
     def _standing(self, trial: Trial) -> Evidence:
         return Evidence(self._records, trial.record)
