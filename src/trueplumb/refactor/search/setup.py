@@ -185,8 +185,11 @@ class Setup:
                 "This machine offers no isolation, so a model's code would run with your own "
                 f"rights. Install bubblewrap or, to run it anyway, give {named('sandbox', 'none')}."
             )
-        # pytest starts while the rest gets ready.
+        # pytest, or else the other interpreters, start while the rest gets ready.
         self._suite = Suite(lab, self.experiment, self.targets if budget else [])
+        if budget and self.change and self.targets and read.imports and not self._suite.versions:
+            for setting in FEW:
+                lab.checkpoint(setting)
         if not read.imports:
             started = time.monotonic()
             read.imports = self._imports(self.survey.original, ORIGINAL)
