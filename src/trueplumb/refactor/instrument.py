@@ -16,7 +16,7 @@ from trueplumb.refactor.plan.experiment import METHOD
 from trueplumb.refactor.plan.planner import Planner
 from trueplumb.refactor.plan.proposals import STYLES, requests_of
 from trueplumb.refactor.search.setup import Reading
-from trueplumb.refactor.search.stages import Work
+from trueplumb.refactor.search.work import Work
 from trueplumb.refactor.sections import document_of, worded
 from trueplumb.refactor.source.program import deeply
 from trueplumb.refactor.verdicts import derive

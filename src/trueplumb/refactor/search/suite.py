@@ -1,6 +1,5 @@
 """Run the project's tests on both versions, and choose the calls that become probes."""
 
-import ast
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -11,7 +10,6 @@ from typing import TYPE_CHECKING, NamedTuple
 from trueplumb.errors import InputError
 from trueplumb.phrases import counted, listed, shortened
 from trueplumb.refactor.guest.results import Job
-from trueplumb.refactor.guest.suite.functions import NESTED
 from trueplumb.refactor.inputs.literals import read_case, read_probe
 from trueplumb.refactor.inputs.offers import offered
 from trueplumb.refactor.inputs.values import Kind, Value
@@ -19,9 +17,8 @@ from trueplumb.refactor.plan.experiment import Experiment
 from trueplumb.refactor.plan.tests import variables_in
 from trueplumb.refactor.sandbox.lab import Lab, Steps, Version
 from trueplumb.refactor.search.budget import Budget, OutOfTimeError
-from trueplumb.refactor.source.program import Program
+from trueplumb.refactor.search.watched import public_in, watched_for
 from trueplumb.refactor.source.survey import Target
-from trueplumb.refactor.source.syntax import Definition, Function, definitions
 from trueplumb.spelling import named
 
 if TYPE_CHECKING:
@@ -39,7 +36,6 @@ _PINNED, _KEPT, _WRITTEN, _MOST_FILES = 5, 80, 30, 8
 _PINNING = 0.2
 # A test that raises one of these on the original was written for the rewrite's private names.
 _OF_NAMES = ("AttributeError", "ImportError", "ModuleNotFoundError", "NameError", "TypeError")
-_ROUTE = re.compile(r"\w+\.(route|get|post|put|patch|delete)\(")
 
 
 @dataclass
@@ -181,12 +177,12 @@ class Suite:
                 f"The tests could not be run on the {where}: {problem.rstrip('.')}.{mend}"
             )
             return
-        watched = {target: [*_watched(target, programs)] for target in aims}
+        watched = {target: [*watched_for(target, programs)] for target in aims}
         seconds = min((1 - _COLLECTING) * self._seconds, max(budget.until(_ENDED), _LEAST / 2))
         job: Job = {"do": "sweep", "seconds": seconds}
         job["watched"] = [name for names in watched.values() for name in names]
         job["edited"], job["words"] = self._experiment.settings.edited_tests, sorted(words)
-        job["others"] = [name for target in aims for name in _beside(target, programs)]
+        job["others"] = [name for target in aims for name in public_in(target, programs)]
         waits = [
             suites.send(version, 0, job | {"aimed": [n for own in aims.values() for n in own[at]]})
             for at, version in enumerate(marked)
@@ -291,57 +287,6 @@ class Suite:
 
 def _sets(text: bytes, name: str) -> bool:
     return re.search(rb"(?<![.\w])" + re.escape(name.encode()) + rb"\b", text) is not None
-
-
-def _functions(program: Program, target: Target) -> dict[str, Function]:
-    """Return a target's function, or the methods of its class, as a probe names them."""
-    tops: Iterator[Definition] = definitions(program.tree(target.file))
-    top = next((node for node in tops if node.name == target.name), None)
-    if isinstance(top, ast.ClassDef):
-        methods = (node for node in top.body if isinstance(node, Function))
-        return {f"{target.file}:{top.name}.{node.name}": node for node in methods}
-    return {f"{target.file}:{top.name}": top} if top else {}
-
-
-def _beside(target: Target, programs: Sequence[Program]) -> Iterator[str]:
-    """Yield the functions through which other code uses a target, or the objects of its class.
-
-    A call is watched inside its decorators, so it cannot be compared if those differ.
-    """
-    ours, theirs = (_functions(program, target) for program in (programs[0], programs[-1]))
-    for name, node in ours.items():
-        is_public = node.name[0] != "_" or node.name.endswith("__")
-        if name in theirs and (is_public or node.name == (target.method or target.name)):
-            old, new = ([*map(ast.dump, own.decorator_list)] for own in (node, theirs[name]))
-            yield from [name] if old == new else []
-
-
-def _watched(target: Target, programs: Sequence[Program]) -> Iterator[str]:
-    """Yield a target's functions, and those nested in it that it hands over, such as routes."""
-    ours, theirs = (_functions(program, target) for program in (programs[0], programs[-1]))
-    for name in _beside(target, programs):
-        if not target.method or name.endswith(f".{target.method}"):
-            yield name
-            alike = _handed_over(ours[name]) & _handed_over(theirs[name])
-            yield from sorted(f"{name}{NESTED}{own}" for own, _ in alike)
-
-
-def _handed_over(maker: Function) -> set[tuple[str, str]]:
-    """Return each function that one makes, and neither calls nor returns, with its parameters."""
-    nodes = [*ast.walk(maker)]
-    used: list[ast.AST] = [n.func for n in nodes if isinstance(n, ast.Call)]
-    used += [n for own in nodes if isinstance(own, ast.Return) for n in ast.walk(own)]
-    names = {node.id for node in used if isinstance(node, ast.Name)}
-    return {
-        (node.name, str([*(arg.arg for arg in node.args.args), *_wrappers(node)]))
-        for node in nodes[1:]
-        if isinstance(node, Function) and node.name not in names
-    }
-
-
-def _wrappers(function: Function) -> list[str]:
-    """Return its decorators, but for those that only register it as a route."""
-    return [text for text in map(ast.unparse, function.decorator_list) if not _ROUTE.match(text)]
 
 
 def _calls(ours: Job, theirs: Job) -> Iterator[_Call]:
