@@ -107,11 +107,16 @@ def test_a_check_that_the_old_run_lacks_cannot_have_broken(old):
     assert (found["case"].verdict, found["typos"].verdict) == ("INCONCLUSIVE", "HOLDS")
 
 
-def test_requests_that_failed_in_the_old_run_do_not_flatter_the_new(old):
+@pytest.mark.parametrize("tenths", [3, 7])
+def test_requests_that_failed_in_the_old_run_do_not_flatter_the_new(old, tenths):
     def down(text):
-        return sound(text) if not text.isupper() or number(text) % 10 > 2 else 1 / 0
+        return sound(text) if not text.isupper() or number(text) % 10 >= tenths else 1 / 0
 
-    assert checks(stress.compare(measured(down), old))["case"].verdict == "INCONCLUSIVE"
+    report = stress.compare(measured(down), old)
+    found = checks(report)["case"]
+    assert (found.verdict, found.details["worst"]) == ("INCONCLUSIVE", "the text in capitals")
+    assert f"{tenths}0.0% of them got no reply" in found.text
+    assert "resume it" in report["regression"].text
 
 
 def test_a_check_that_stopped_early_in_both_asks_for_whole_runs():

@@ -223,7 +223,8 @@ def _finding(claim: Claim, levels: Levels, alpha: float, family: int, items: int
     if broken:
         worst = max((c for c in broken if of_class or c.label is None), key=lambda c: span(c)[0])
     else:
-        worst = max(unproven if of_class else claim.cases, key=lambda case: case.value)
+        own = [case for case in unproven if of_class or case.label is None]
+        worst = max(own or claim.cases, key=lambda case: case.value)
     cases = {case.name: summary(case) for case in claim.cases}
     lows, highs = zip(*(own.interval for own in cases.values()), strict=True)
     needed = None

@@ -283,7 +283,12 @@ class Sheet:
         def shown() -> list[Witness]:
             items = np.flatnonzero(broke)
             order = np.lexsort((-first.sureness[items], ~first.right[items]))
-            return list(map(witness, items[order[: self.study.pairs]]))
+            # A file may hold one text many times, and it is shown once.
+            distinct: dict[object, int] = {}
+            for item in items[order].tolist():
+                at = first.probe[item]
+                distinct.setdefault(item if at == NONE else as_text(probes[at].state), item)
+            return list(map(witness, list(distinct.values())[: self.study.pairs]))
 
         return shown
 

@@ -144,6 +144,7 @@ class _Difference:
 
     def __init__(self, pairing: Pairing, claim: Claim, old: Case | None, new: Case) -> None:
         self.pairing, self.old, self.new, question = pairing, old, new, claim.scope.get("question")
+        self.lost = pairing.lost_before(question, old) if old else np.zeros(0, bool)
         self.was, self.now, self.n, self.shown = old and old.value, new.value, new.n, new.witnesses
         self.kept, self.shared = pairing.shares(question, new.label) if old else (1.0, 1.0)
         self.looks = pairing.looks(question, old, new) if old else (1.0, 1.0)
@@ -171,11 +172,20 @@ class _Difference:
         """HOLDS covers the old run's items, so any that the new run lacks count at their worst."""
         ways = [max(self.new.high(alpha), 0) / max(self.shared, 1e-9)]
         if self.old and self.pairing.alike:
-            ways.append(self.new.high(alpha * _APART) - max(self.old.low(alpha * _APART), 0))
+            before = self._least(self.old, alpha * _APART)
+            ways.append(self.new.high(alpha * _APART) - max(before, 0))
         if self.paired:
             aside = self.new.figures.set_aside
             ways.append(self.paired(alpha * _PAIRED * self.looks[1])[1] + aside)
         return min(self.kept * max(min(ways), 0) + 1 - self.kept, 1.0)
+
+    def _least(self, old: Case, alpha: float) -> float:
+        """Bound the old figure from below, as if its failed requests had been answered well."""
+        if not (old.terms and self.lost.any()):
+            return old.low(alpha)
+        best = np.where(self.lost, np.minimum(old.terms.value, 0), old.terms.value)
+        mended = old._replace(bounds=self.pairing.old.study.bounds(old.terms.rows, best, best))
+        return min(old.low(alpha), mended.low(alpha))
 
     def case(self, least: float | None) -> Case:
         """Return it, with the lower bound `least` if that is settled already.
@@ -191,6 +201,8 @@ class _Difference:
             return min(low, value), most
 
         figures = Figures(observed=self.now, reference=self.was, absent=1 - self.kept)
+        if self.old and self.lost.any():
+            figures = figures.model_copy(update={"failed": float(self.lost.sum() / self.old.n)})
         return Case(
             new.name,
             value,

@@ -130,6 +130,13 @@ class Pairing:
         best = np.where(lost_before & ~lost_now, np.minimum(before, 0), before)
         return rows, after - before, after + slack - best
 
+    def lost_before(self, question: str | None, old: Case) -> Bools:
+        """Mark the items of an old case at which a request got no reply."""
+        lost = np.zeros(self.old.study.asked.size, bool)
+        for first, _ in self._arms(question, old.arms):
+            lost |= first.no_reply
+        return lost & (old.terms.rows if old.terms else False)
+
     def most_worse(self, check: str, question: str, case: Case) -> Bounds | None:
         """Bound from above the worsening of a figure that is no mean over items."""
         sheets = self.old.samples[question], self.new.samples[question]

@@ -48,7 +48,8 @@ _GUIDE = (
 def worded(findings: Sequence[Finding]) -> list[Finding]:
     """Give the findings their sentences."""
     checks = [_check(finding) for finding in findings if finding.id == "no_worse"]
-    return [_headline(findings[0]), *checks, *verdicts.worded_checks(findings[1 + len(checks) :])]
+    head = _headline(findings[0], checks)
+    return [head, *checks, *verdicts.worded_checks(findings[1 + len(checks) :])]
 
 
 def _check(finding: Finding) -> Finding:
@@ -67,6 +68,8 @@ def _check(finding: Finding) -> Finding:
     said = [lead := lead[0].upper() + lead[1:], *_range(finding, own)]
     if figures.absent:
         said.append(f"The new run lacks {percent(figures.absent)} of these items.")
+    if figures.failed:
+        said.append(f"In the old run, {percent(figures.failed)} of them got no reply.")
     unseen = ["The new run did not test all of it."] if finding.unseen else []
     shown = list(map(verdicts.worded_witness, own.witnesses))
     text = " ".join([*said, *unseen])
@@ -93,7 +96,7 @@ def _range(finding: Finding, own: ClaimDetails) -> Iterator[str]:
         yield "The count of a rare outcome is not as its probabilities say."
 
 
-def _headline(head: Finding) -> Finding:
+def _headline(head: Finding, ruled: Sequence[Finding]) -> Finding:
     own = RegressionDetails.of(head)
     checks, old = counted(own.fails + own.open + own.holds, "check"), own.pairs[0].old
     since = f"than with {old}" if all(pair.old == old for pair in own.pairs) else "than before"
@@ -120,6 +123,10 @@ def _headline(head: Finding) -> Finding:
             whole = named("full", True)
             mend = f"A check that stopped early has few items to pair: make both runs with {whole}"
         said.append(f"{mend}.")
+        if any(f.verdict != "HOLDS" and ClaimDetails.of(f).figures.failed for f in ruled):
+            said.append(
+                "Requests that failed in the old run excuse nothing: resume it to ask again."
+            )
     return head.worded(" ".join([*said, *unseen]), unseen=unseen, lead=lead)
 
 
