@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from scipy.special import ndtri
 
+from benchmarks.stress.mocks import planned, run_of
 from tests.scripted import Reply, lasting
 from tests.stress import reader
 from trueplumb import stress
@@ -57,6 +58,19 @@ def test_an_open_check_gets_spare_items_unless_there_is_a_limit():
     assert calls <= report["stress"].details["requests_in_full"]
 
 
+def test_no_spare_items_take_the_place_of_the_sample_of_a_check_that_may_fail():
+    others = [Claim("typos", {}, 0.05, [Case("", 0.05, 1, lambda _: (0, 1), Figures())])] * 9
+    plan = planned(0, ["calibration"])
+    claims = run_of(plan, 1, "sure of the unknowable", 0.12, others=others).claims
+    assert [own.cases[0].n for own in claims if own.id == "unknowable"] == [500]
+
+
+def test_a_text_that_the_file_repeats_is_shown_once():
+    twice = {column: own * 2 for column, own in items(40).items()}
+    report = stress.measure(twice, Filter(lambda at: at < 2), suites="robustness", full=True)
+    assert len(report["case"].details["witnesses"]) == 2
+
+
 def test_items_that_are_asked_for_a_class_enter_no_average():
     model = Filter(lambda at: at % 50 == 0, rare=50)
     found = stress.measure(items(3_000, 50), model, suites="robustness")["case"]
@@ -101,14 +115,25 @@ def test_any_wrong_verdict_among_many_checks_is_as_rare_as_stated(at_limit, with
     assert max(wrong.values()) <= 17
 
 
-def test_a_run_that_is_stopped_in_a_later_round_resumes_to_the_same_findings(run, write, server):
+@pytest.mark.parametrize("by_ceiling", [False, True])
+def test_a_run_that_is_stopped_in_a_later_round_resumes_to_the_same_findings(
+    run, write, server, by_ceiling
+):
+    price = {"input_usd_per_million": 100, "output_usd_per_million": 0}
+    prices = write(
+        "prices.json", json.dumps({"jev": price | {"source": "a", "as_of": "2026-12-01"}})
+    )
     flags = (write("texts.csv", reader.texts(60)), "--model=typesafe:jev", "--base-url", server.url)
-    flags += ("--suite=framing", "--tolerance=0.2", "--no-cache")
+    flags += ("--suite=framing", "--tolerance=0.2", "--no-cache", "--prices", prices, "--yes")
     assert "up to" in run("stress", *flags, "--dry-run").words
     whole = run("stress", *flags, "--json", "--no-save").findings
     total, server.seen = len(server.seen), []
-    server.script = lambda seen: Reply({"error": "no"}, 401) if seen.number == total - 3 else None
+    if by_ceiling:
+        flags += (f"--max-cost-usd={total / 100 - 0.03}",)
+    else:
+        server.script = lambda s: Reply({"error": "no"}, 401) if s.number == total - 3 else None
     stopped = run("stress", *flags, "--json", "--concurrency=1")
     assert "HOLDS" not in json.dumps([f["verdict"] for f in json.loads(stopped.out)["findings"]])
-    assert lasting(run("resume", "--json").findings) == lasting(whole)
+    assert total - 32 < len(server.seen) < total
+    assert lasting(run("resume", "--json", "--max-cost-usd=99").findings) == lasting(whole)
     assert run("verify").code == 0

@@ -187,9 +187,11 @@ class _Open:
         if self.plain:
             doubted = [max(self.plain, key=lambda own: own.case.bounds(_PLAINLY)[0])]
         elif self.early:
-            screened = (own for own in self.early if not (is_hoped and own.case.spotless))
-            step = self._probes((own, [self.course.layout.looks.screen]) for own in screened)
-            return step, step
+            screened = [own for own in self.early if not (is_hoped and own.case.spotless)]
+            looks = self.course.layout.looks
+            # No other check's spare items may take the place of the rest of their sample.
+            step = self._probes((own, [looks.screen]) for own in screened)
+            return step, self._probes((own, [looks.usual]) for own in screened)
         else:
             doubted = [own for own in self.cases if self._may_fail(own, is_hoped=is_hoped)]
         ways = [(own, own.later(own.look.to_fail)) for own in doubted]
