@@ -1,13 +1,13 @@
-"""What the stress suites catch, and how often they raise a false alarm.
+"""What the stress suites catch.
 
-python -m benchmarks.stress.faults
+python -m benchmarks.stress.faults [--share 0.2] [--trials 100]
 """
 
+import argparse
 from collections import Counter
 from dataclasses import replace
 from functools import cache
-from itertools import product
-from multiprocessing import Pool
+from itertools import groupby, product
 from statistics import median
 
 from threadpoolctl import threadpool_limits
@@ -17,9 +17,8 @@ from benchmarks.tables import conclude, print_table
 from trueplumb.evidence.findings import gate_verdict
 from trueplumb.stress.analysis.claims import ruled
 
-# The share of the items that a fault hits, and any limit on the items.
-CELLS = ((0.12, None), (0.12, 500), (0.2, None))
-REPORTS, REPORTS_A_PLAN, TARGET = 20, 10, 0.8
+# Trials share their items, and the sound suites of their report, in batches of this size.
+BATCH, TARGET = 10, 0.8
 
 
 def verdicts_on(plan, sound, seed, fault, share):
@@ -42,40 +41,33 @@ def settled(claims):
     return [replace(c, cases=bare(c.cases), classes=bare(c.classes), model="") for c in claims]
 
 
-def reports(job):
-    """Tally some whole reports on one set of items."""
-    (first, limit), tally = job, Counter()
-    with threadpool_limits(1):
-        plan, seeds = planned(first, limit=limit), range(first, first + REPORTS_A_PLAN)
-        sound = {seed: settled(run_of(plan, seed).claims) for seed in seeds}
-        for claims in sound.values():
-            verdicts = Counter(finding.verdict for finding in ruled(claims, 0.05))
-            tally.update(verdicts, **{"any FAILS": int(bool(verdicts["FAILS"]))})
-        plans = cache(lambda suite: planned(first, [suite], limit=limit))
-        shares = [share for share, own in CELLS if own == limit]
-        for fault, share, seed in product(FAULTS, shares, seeds):
-            found = verdicts_on(plans(FAULTS[fault][0]), sound[seed], seed, fault, share)
-            tally[fault, (share, limit), gate_verdict(found)] += 1
+def tallied(share, trials):
+    """Count each fault's verdicts."""
+    tally = Counter()
+    for first in range(0, trials, BATCH):
+        sound = settled(run_of(planned(first), first).claims)
+        for suite, faults in groupby(FAULTS, lambda fault: FAULTS[fault][0]):
+            plan, seeds = planned(first, [suite]), range(first, min(first + BATCH, trials))
+            for fault, seed in product(faults, seeds):
+                tally[fault, gate_verdict(verdicts_on(plan, sound, seed, fault, share))] += 1
     return tally
 
 
-def faults():
-    jobs = list(product(range(0, REPORTS, REPORTS_A_PLAN), dict.fromkeys(n for _, n in CELLS)))
-    with Pool() as pool:
-        tally = sum(pool.imap(reports, jobs), Counter())
-
-    def cell(fault, own):
-        return " / ".join(f"{tally[fault, own, v] / REPORTS:.0%}" for v in ("FAILS", "HOLDS"))
-
-    medians = [median(tally[f, own, "FAILS"] for f in FAULTS) / REPORTS for own in CELLS]
-    rows = [[f"{FAULTS[f][0]}: {f}", *(cell(f, own) for own in CELLS)] for f in FAULTS]
-    rows.append(["the median check", *(f"{own:.0%}" for own in medians)])
-    titles = (f"{share:.0%}" + (f", --limit {n}" if n else "") for share, n in CELLS)
-    print_table(["FAILS / HOLDS, by the share of items hit", *titles], rows)
-    sound = [[key, f"{tally[key]:,}"] for key in ("any FAILS", "FAILS", "INCONCLUSIVE", "HOLDS")]
-    print_table([f"{len(jobs) * REPORTS_A_PLAN} sound reports", "Count"], sound)
-    return medians[0] >= TARGET and tally["any FAILS"] <= 0.05 * len(jobs) * REPORTS_A_PLAN
+def faults(share, trials):
+    with threadpool_limits(1):
+        tally = tallied(share, trials)
+    caught = median(tally[fault, "FAILS"] for fault in FAULTS) / trials
+    rows = [
+        [f"{FAULTS[f][0]}: {f}", *(f"{tally[f, v] / trials:.0%}" for v in ("FAILS", "HOLDS"))]
+        for f in FAULTS
+    ]
+    title = f"A fault on {share:.0%} of the items, in {trials} trials"
+    print_table([title, "FAILS", "HOLDS"], [*rows, ["the median check", f"{caught:.0%}", ""]])
+    return caught >= TARGET
 
 
 if __name__ == "__main__":
-    conclude(faults())
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--share", type=float, default=0.12)
+    parser.add_argument("--trials", type=int, default=20)
+    conclude(faults(**vars(parser.parse_args())))

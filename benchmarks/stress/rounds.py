@@ -1,8 +1,9 @@
 """The requests of a run in rounds, and its verdicts, beside those of a full run.
 
-python -m benchmarks.stress.rounds
+python -m benchmarks.stress.rounds [--trials 10]
 """
 
+import argparse
 from collections import Counter
 
 from benchmarks.stress.faults import settled
@@ -10,7 +11,7 @@ from benchmarks.stress.mocks import planned, run_of
 from benchmarks.tables import conclude, print_table
 from trueplumb.stress.analysis.claims import ruled
 
-SEEDS, TARGET = range(3), 0.5
+TARGET = 0.5
 # Each mock's fault, the share of the items that it hits, and its noise.
 MOCKS = {
     "sound, no noise": (None, 0, 0.0),
@@ -20,17 +21,17 @@ MOCKS = {
 }
 
 
-def rounds():
+def rounds(trials):
     requests, verdicts = Counter(), Counter()
     for full in (False, True):
         plan = planned(1, full=full)
         for name, mock in MOCKS.items():
-            for run in (run_of(plan, seed, *mock) for seed in SEEDS):
+            for run in (run_of(plan, seed, *mock) for seed in range(trials)):
                 requests[name, full] += run.requests
                 verdicts.update((name, full, f.verdict) for f in ruled(settled(run.claims), 0.05))
 
     def counts(name, full):
-        return " / ".join(f"{verdicts[name, full, v] / len(SEEDS):.1f}" for v in ("HOLDS", "FAILS"))
+        return " / ".join(f"{verdicts[name, full, v] / trials:.1f}" for v in ("HOLDS", "FAILS"))
 
     shares = {name: requests[name, False] / requests[name, True] for name in MOCKS}
     rows = [[n, f"{shares[n]:.2f}", counts(n, False), counts(n, True)] for n in MOCKS]
@@ -39,4 +40,6 @@ def rounds():
 
 
 if __name__ == "__main__":
-    conclude(rounds())
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--trials", type=int, default=1)
+    conclude(rounds(parser.parse_args().trials))

@@ -1,10 +1,11 @@
 """The speed of scoring a file of answers, beside sys1bench.
 
-python -m benchmarks.stress.speed
+python -m benchmarks.stress.speed [--trials 1]
 
 It needs sys1bench: name its command in SYS1BENCH.
 """
 
+import argparse
 import json
 import os
 import tempfile
@@ -15,7 +16,7 @@ from benchmarks.tables import conclude, print_table
 from benchmarks.timers import TRUEPLUMB, cost, interleaved
 
 
-def speed():
+def speed(trials):
     peer = os.environ.get("SYS1BENCH", "sys1bench")
     table, met = [], True
     with tempfile.TemporaryDirectory() as folder:
@@ -37,17 +38,19 @@ def speed():
                 "trueplumb stress, with its reports": [*stress, file],
                 "trueplumb stress, on a file of three lines": [*stress, "few.jsonl", *bare],
             }
-            costs = interleaved(list(commands.values()), 3, cwd=folder)
+            costs = interleaved(list(commands.values()), trials, cwd=folder)
             theirs, ours = costs[:2]
             for name, run in zip(commands, costs, strict=True):
-                share, peak = run.seconds / theirs.seconds, run.peak_bytes / 1e6
-                table.append(
-                    [f"{title}: {name}", f"{run.seconds:.1f}", f"{share:.2f}", f"{peak:,.0f}"]
-                )
-            met &= ours.peak_bytes < 500e6 and ours.seconds <= theirs.seconds / 10
-    print_table(["20,000 rows", "Seconds", "Share of the peer's", "MB"], table)
+                seconds, peak = run.processor_seconds, run.peak_bytes / 1e6
+                share = seconds / theirs.processor_seconds
+                table.append([f"{title}: {name}", f"{seconds:.1f}", f"{share:.2f}", f"{peak:,.0f}"])
+            met &= ours.peak_bytes < 500e6
+            met &= ours.processor_seconds <= theirs.processor_seconds / 10
+    print_table(["20,000 rows", "Processor seconds", "Share of the peer's", "MB"], table)
     return met
 
 
 if __name__ == "__main__":
-    conclude(speed())
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--trials", type=int, default=3)
+    conclude(speed(parser.parse_args().trials))
