@@ -25,8 +25,13 @@ WITNESSES = {
 
 
 @pytest.mark.parametrize("name", WITNESSES)
-def test_a_drift_has_a_plain_witness_and_its_sound_twin_holds(name):
-    _, drifting = findings_on([name], "drifting", seconds=0.5)
-    assert any(WITNESSES[name] in drift["witness"] for drift in drifting.details["drifts"])
-    _, sound = findings_on([name], "sound", seconds=0.5)
-    assert is_held(sound), sound.text
+def test_a_drift_has_a_plain_witness(name):
+    _, found = findings_on([name], "drifting", seconds=0.5)
+    assert any(WITNESSES[name] in drift["witness"] for drift in found.details["drifts"])
+
+
+# The benchmark runs the others.
+@pytest.mark.parametrize("name", ["flask_request", "click_command", "first_file", "set_later"])
+def test_its_sound_twin_holds(name):
+    _, found = findings_on([name], "sound", seconds=0.5)
+    assert is_held(found), found.text

@@ -92,7 +92,7 @@ def subclass(base: type, /, **members: Any) -> type:
     methods = {key: own for key, own in members.items() if type(own) is _Replies}
     role = _Role(_unique("self"), base, methods)
     space = members | {key: staticmethod(role.function(key, methods[key])) for key in methods}
-    return type(base)(base.__name__, (base,), space | {"__module__": base.__module__})  # type: ignore[no-any-return, misc]
+    return type(base)(base.__name__, (base,), space | {"__module__": base.__module__})
 
 
 class _Role:
