@@ -108,6 +108,7 @@ def read_from_the_text(pair):
         ("guard_dropped", "touches @_guarded"),
         ("registered_name", "@_on('payed')"),
         ("new_hook", "the decorator of _bye"),
+        ("timer", "outlives the call"),
         ("far_constant", "5,000 became 9,000"),
         ("async_timeout", "5 became 3"),
         ("app_setting", "outside any function"),

@@ -30,7 +30,7 @@ _MODEST, _TINY, _NOTICEABLE = 10_000, 20, 0.02
 _SMALLER = (0, 0.03, 0.1, 0.3, 0.55, 0.75)
 _MOST_DRIFTS, _MOST_TRIES, _MOST_HISTORIES, _ENOUGH_FOR_A_SHARE = 6, 8, 3, 3_000
 _PLAIN_STEPS = ("see(", "see.new(", "see.method(", "see.attribute(", "see.again(", "see.wait(")
-_HURRIED, _FOR_A_FIRST_WITNESS = 5, 2
+_HURRIED, _FOR_A_FIRST_WITNESS, _AT_LEISURE = 5, 2, 0.25
 _ASIDE = ("warns", "logs", "changes")
 _TIMED_OUT = [{"ends": SLOW}]
 _SHRINKING, _FOR_A_SECOND_KIND, _LONG_LIMIT = 0.7, 2, 6 * LIMIT
@@ -141,7 +141,8 @@ class Prober:
                 self._doubt(fuzzer.untried, text, "clock")
             record.flaky += record.drifting if self._is_flaky else 0
             record.drifting = 0
-            self._look_further(fuzzer.draw, 0.05 * seconds)
+            if not record.seconds and self._harness.lab.budget.ease > _AT_LEISURE:
+                self._look_further(fuzzer.draw, 0.05 * seconds)
         record.seconds = round(time.monotonic() - started, 2)
 
     def _unexcused(self, values: list[Value]) -> list[Value]:

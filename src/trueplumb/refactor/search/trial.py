@@ -114,7 +114,7 @@ class Trial:
             seconds /= 3 if record.broken and len(self.change.due) > 2 else 1
             self._search(record, fuzzer, pins, [*earlier.kept, *earlier.pinned], seconds)
             self.searched[target] = fuzzer
-            for more in _EXTENSIONS:
+            for more in _EXTENSIONS[: round(len(_EXTENSIONS) * self._setup.budget.ease)]:
                 if record.doubts == [_TOO_FEW]:
                     record = self._probed_on(record, fuzzer, pins, more)
         return record

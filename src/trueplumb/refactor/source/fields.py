@@ -2,13 +2,16 @@
 
 import ast
 import contextlib
+import re
 from collections.abc import Iterator, Sequence
+from itertools import accumulate
 
 from trueplumb.errors import InputError
 from trueplumb.refactor.source.program import Program
 from trueplumb.refactor.source.risks import risks_in
 from trueplumb.refactor.source.syntax import Function, definitions
 
+_CLASS, _MOST_READ = re.compile(rb"\bclass\s+(\w+)"), 600_000
 _IMPURE = {"mutation", "clock", "randomness", "I/O"}
 
 
@@ -18,7 +21,7 @@ def fields_of(program: Program, examined: Sequence[str]) -> dict[str, list[str]]
     Of classes with one name, that in an `examined` file counts.
     """
     fields: dict[str, list[str]] = {}
-    for file in sorted(filter(program.is_code, program.files), key=examined.__contains__):
+    for file in _nearest(program, examined)[::-1]:
         # A file that cannot be parsed matters only if it is imported, and the sandbox reports that.
         with contextlib.suppress(InputError):
             fields |= {
@@ -27,6 +30,19 @@ def fields_of(program: Program, examined: Sequence[str]) -> dict[str, list[str]]
                 if isinstance(node, ast.ClassDef)
             }
     return {name: own for name, own in fields.items() if own}
+
+
+def _nearest(program: Program, examined: Sequence[str]) -> list[str]:
+    """Return the files with classes. Of a large program, only those nearest to the `examined`."""
+    words = {*re.findall(rb"\w+", b" ".join(program.files.get(own, b"") for own in examined))}
+    code = filter(program.is_code, program.files)
+    classes = {file: {*_CLASS.findall(program.files[file])} for file in code}
+    files = [file for file in classes if classes[file]]
+    files.sort(key=lambda file: (file not in examined, classes[file].isdisjoint(words)))
+    sizes = accumulate(len(program.files[file]) for file in files)
+    return [
+        f for f, size in zip(files, sizes, strict=True) if size < _MOST_READ or classes[f] & words
+    ]
 
 
 def _fields(node: ast.ClassDef) -> Iterator[str]:

@@ -2,6 +2,7 @@
 
 import ast
 import codecs
+import gc
 import io
 import re
 import sys
@@ -152,12 +153,16 @@ def deeply() -> Iterator[None]:
     """Allow for deep syntax trees, such as that of a long chain of `elif`."""
     before = sys.getrecursionlimit()
     sys.setrecursionlimit(max(before, _DEEPEST))
+    # The collector would spend as long on looking at the trees as it takes to make them.
+    thresholds = gc.get_threshold()
+    gc.set_threshold(100_000)
     try:
         yield
     except RecursionError:
         raise InputError("A statement is nested too deeply to examine. Split it.") from None
     finally:
         sys.setrecursionlimit(before)
+        gc.set_threshold(*thresholds)
 
 
 def zipped(files: Mapping[str, bytes]) -> bytes:

@@ -71,6 +71,7 @@ def touched(
     names, (old, new) = change.names(target), map(nodes_in, changed)
     yield from _touched_decorators(nodes_in(scopes[0]), nodes_in(scopes[1]), names, is_compared)
     yield from _read_annotations(change, target)
+    yield from _threads(old, new)
     # A library's base class reads the body of its heirs, as a model's or a table's fields.
     ours, theirs = map(_fields, (change.survey.units, change.units), scopes)
     for name, units in ours.items():
@@ -86,6 +87,18 @@ def touched(
         yield Doubt(cause="number", text=text)
     own = {unit.name for unit in change.survey.units.every if not hasattr(builtins, unit.name)}
     yield from (Doubt(cause="keyword", text=text) for text in _lost_keywords(old, new, own, tried))
+
+
+def _threads(ours: _Nodes, theirs: _Nodes) -> Iterator[Doubt]:
+    """What a thread that nobody waits for does may or may not be over when the call ends."""
+    calls = ([own for own in nodes if isinstance(own, ast.Call)] for nodes in (ours, theirs))
+    old, new = (
+        {ast.unparse(c) for c in own if ast.unparse(c.func).endswith(("Thread", "Timer"))}
+        for own in calls
+    )
+    if old != new and not any(getattr(node, "attr", "") == "join" for node in theirs):
+        text = f"the change bears on `{shortened(min(old ^ new), 70)}`, which outlives the call"
+        yield Doubt(cause="statement", text=text)
 
 
 def _read_annotations(change: Change, target: Target) -> Iterator[Doubt]:
