@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from tests.refactor.parts import bundle_of, by_function, git, pytest_code, save
+from trueplumb.refactor.search.suite import _further
 
 SHOP = """\
 import zlib
@@ -171,6 +172,11 @@ def test_a_function_that_a_factory_hands_over_is_compared(commit):
     files = {"routes.py": before, "test_routes.py": tests}
     result = commit(files, {"routes.py": before.replace("2 *", "3 *")}, "--no-save", "--seconds=1")
     assert "call 1 of install.total" in result["refactor"]["details"]["witness"]
+
+
+def test_a_version_that_stopped_early_runs_the_tests_that_got_further_in_the_other():
+    tests = {"a": {"marks": [1]}, "b": {"marks": [1, 9]}, "c": {"marks": [2]}, "d": {"marks": [2]}}
+    assert _further(tests, {"a": {}}, {1, 2, 3}) == ["c"]
 
 
 def test_tests_that_are_slow_to_start_are_left_out(commit, monkeypatch):

@@ -188,6 +188,12 @@ class Suite:
             for at, version in enumerate(marked)
         ]
         runs = [{test["test"]: test for test in wait()["results"]} for wait in waits]
+        # Each version stops by itself, and may lack a test that gets further in the other.
+        every = {number for places in aims.values() for own in places for number in own}
+        for version, own, other in zip(marked, runs, runs[::-1], strict=True):
+            if only := _further(other, own, every):
+                more = suites.send(version, 0, job | {"aimed": [], "only": only})()
+                own |= {test["test"]: test for test in more["results"]}
         pairs = [(ours, runs[-1][name]) for name, ours in runs[0].items() if name in runs[-1]]
         # A test that is slow on one version may only just have run out of time on the other.
         pairs = [
@@ -287,6 +293,13 @@ class Suite:
 
 def _sets(text: bytes, name: str) -> bool:
     return re.search(rb"(?<![.\w])" + re.escape(name.encode()) + rb"\b", text) is not None
+
+
+def _further(tests: dict[str, Job], shared: dict[str, Job], aimed: set[int]) -> list[str]:
+    """Name a test for each of the `aimed` places that the `shared` tests do not reach."""
+    left = aimed.difference(*(tests[name]["marks"] for name in tests.keys() & shared.keys()))
+    firsts = (next((name for name in tests if at in tests[name]["marks"]), "") for at in left)
+    return sorted({*firsts} - {""})
 
 
 def _calls(ours: Job, theirs: Job) -> Iterator[_Call]:

@@ -131,6 +131,7 @@ class Runner:
     def _swept(self, job: Job) -> Job:
         """Run the tests for some `seconds`. One that ends its process is passed over."""
         tests, results, started = in_order(self._session, job), list[Job](), monotonic()
+        tests = [test for test in tests if test in job["only"]] if "only" in job else tests
 
         def work(left: list[str]) -> Iterator[Job]:
             see, aimed = self._see, {*job["aimed"]}.difference(*(r["marks"] for r in results))
