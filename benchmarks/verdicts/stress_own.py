@@ -94,6 +94,19 @@ def two_runs(rng, before, after, full, among=ITEMS):
     return _compared(studies, "custom", "invariance")
 
 
+def two_noisy_runs(rng, after):
+    """Each of the three bounds errs in a way of its own here, and the best of them is taken."""
+
+    def run(share):
+        def spam(at, is_changed):
+            random = rng.random() < NOISE + is_changed * 2 * share / (1 - NOISE)
+            return 0.3 + 0.4 * (rng.random() < 0.5 if random else at % 2)
+
+        return _run(_plan("same", full=True), spam).study
+
+    return _compared([run(0.0), run(after)], "custom", "invariance")
+
+
 def two_calibrations(rng, before, after):
     """Both give the same answers, and overstate how often those are right by so much."""
     right = rng.uniform(0.55, 0.7, ITEMS)
@@ -139,6 +152,13 @@ COMPARISONS = [
         Simulation(two_runs, 200, (0.01, 0.06, True)),
         "no rise",
         {"HOLDS": Simulation(two_runs, 30, (0.01, 0.01, True))},
+    ),
+    Rate(
+        ("no_worse", "regression"),
+        "changed answers go from 0% to 5% beyond noise, in full runs",
+        Simulation(two_noisy_runs, 400, (0.05,)),
+        "no rise",
+        {"HOLDS": Simulation(two_noisy_runs, 30, (0.0,))},
     ),
     Rate(
         ("no_worse", "regression"),
