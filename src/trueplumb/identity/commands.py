@@ -59,7 +59,7 @@ class Certify(InRulings, shared.Gated):
     """
 
     ruling: Annotated[
-        str, Option("Its id, the start of that, or its archive.", "RULING", argument=True)
+        str, Option("A ruling's id, the start of it, or its archive.", "RULING", argument=True)
     ] = "latest"
     route: Annotated[str | None, Option("Take the last ruling on this route.", "NAME")] = None
     window: Annotated[str | None, Option("Take the last ruling on this window.", "NAME")] = None
@@ -67,14 +67,14 @@ class Certify(InRulings, shared.Gated):
 
 
 class Verify(InRulings, shared.Printed):
-    """Check certificates against the rulings. Exits with 1 if one is not borne out."""
+    """Check certificates against the rulings. Exits with 1 if one does not match."""
 
     certificates: Annotated[
         tuple[str, ...],
         Option("Files from `certify --out`.", "CERTIFICATE...", argument=True, required=True),
     ] = ()
     archive: Annotated[
-        tuple[Path, ...], Option("Check too that each is about such a file.", takes="file")
+        tuple[Path, ...], Option("Also check the hash of each one's archive.", takes="file")
     ] = ()
 
 
@@ -96,13 +96,13 @@ class Supersede(InRulings, shared.Printed):
 
 
 class Gate(shared.Gated):
-    """Pass a model only if its calibration is as the baseline has it.
+    """Fail if a fitted model differs from its baseline.
 
     trueplumb identity gate routes.model --baseline baseline.json
     """
 
     model: Annotated[str, Option("A fitted model.", "MODEL", argument=True, required=True)] = ""
-    baseline: Annotated[Path, Option("The agreed calibration.", "FILE", required=True)] = Path()
+    baseline: Annotated[Path, Option("The model's saved baseline.", "FILE", required=True)] = Path()
     write_baseline: Annotated[bool, Option("Make or renew the baseline.")] = False
     rulings: Annotated[Path | None, Option("Fail too if this chain is broken.", "FILE")] = None
     gate: Annotated[bool, Option("The exit code is always the verdict's.")] = True

@@ -41,7 +41,7 @@ class Reading(shared.InSheet):
     ] = None
     task: Annotated[
         str | None,
-        Option("Take every archive as of this task.", "NAME", label="The reference's task"),
+        Option("Treat every archive as this task's.", "NAME", label="The reference's task"),
     ] = None
     response: Annotated[
         str | None, Option("The column of responses.", takes="column", label="Responses")
@@ -53,7 +53,7 @@ class Reading(shared.InSheet):
     time: Annotated[str | None, Option("The column of times.", takes="column")] = None
     kind: Annotated[str | None, Option("The column of kinds of item.", takes="column")] = None
     sidecars: Annotated[
-        Path | None, Option("Where punchmark's sidecars are, if not beside.", "DIR", only=LOCAL)
+        Path | None, Option("The folder of punchmark's sidecars, if another.", "DIR", only=LOCAL)
     ] = None
 
     @field_validator("route", "task")
@@ -87,7 +87,7 @@ class InRulings(shared.InResults):
     """Where rulings are kept."""
 
     rulings: Annotated[
-        Path | None, Option("The file of rulings, if not the results' own.", "FILE", only=COMMAND)
+        Path | None, Option("The file of rulings (in the results folder).", "FILE", only=COMMAND)
     ] = None
 
 

@@ -20,7 +20,7 @@ class RefactorOptions(shared.Placed, shared.Asking, shared.Measuring):
         tuple[str, ...],
         Option(
             "The original and its rewrite, as files or folders. With --propose, the original; "
-            "with --git, any paths to keep to.",
+            "with --git, any paths to limit it to.",
             "BEFORE [AFTER]",
             argument=True,
             only=LOCAL,

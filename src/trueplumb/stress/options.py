@@ -22,10 +22,10 @@ _MOST_ITEMS = 100_000
 _CHANGED = "The share of answers that may change, beyond noise (0.05)."
 # No number of items can show a tolerance of 0.
 _TOLERANCE = Option(_CHANGED, "T", gt=0, lt=1, example="0.05", stage="derive")
-_CHANGE = "Your own change to the texts: a table of pairs or, but for the page, a function."
+_CHANGE = "Your own change to the texts: a table of pairs, or a function (not on the page)."
 _WATCH = Option("The model to watch.", takes="model", required=True)
 _WATCHED = "Your own texts, a manifest or a task, in place of the 200 fixed items."
-_TIER = Option("Of a task. The policy tier has no surface shortcut.")
+_TIER = Option("A task's tier. Keywords cannot solve the policy tier.")
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,10 @@ class _Labelled(shared.Labelled):
     labels: Annotated[
         str | None,
         Option(
-            "A file of them.", takes="file", only=("command", "page"), label="File of true labels"
+            "A file of true labels.",
+            takes="file",
+            only=("command", "page"),
+            label="File of true labels",
         ),
     ] = None
 
@@ -104,7 +107,12 @@ class StressOptions(
     ] = ()
     task: Annotated[
         str | None,
-        Option("In place of a file.", "TASK", choices=TASKS, label="Or generate the items"),
+        Option(
+            "A generated task, in place of a file.",
+            "TASK",
+            choices=TASKS,
+            label="Or generate the items",
+        ),
     ] = None
     tier: Annotated[Tier | None, _TIER] = None
     suite: Annotated[
@@ -119,7 +127,9 @@ class StressOptions(
     framings: Annotated[
         str | None, Option("Your own wordings and negations, in YAML.", takes="file")
     ] = None
-    reword: Annotated[str | None, Option("A chat model to write them.", takes="model")] = None
+    reword: Annotated[str | None, Option("A chat model to write the wordings.", takes="model")] = (
+        None
+    )
     change: Annotated[
         tuple[object, ...],
         Option(
@@ -131,7 +141,7 @@ class StressOptions(
         ),
     ] = ()
     cost_matrix: Annotated[
-        str | None, Option("The cost of each decision under each truth.", takes="file")
+        str | None, Option("The cost of each decision for each true class.", takes="file")
     ] = None
 
     def __init__(self, suite: str | Iterable[str] | None = None, **options: Any) -> None:
@@ -196,5 +206,5 @@ class CanaryOptions(_Labelled, shared.Answered, shared.Measuring):
         float | None, shared.tolerance("HOLDS says that any drift is under this (0.05).")
     ] = None
     limit: Annotated[
-        int | None, Option("Ask a random sample of so many items (500).", ge=1, le=_MOST_ITEMS)
+        int | None, Option("Ask a random sample of this many items (500).", ge=1, le=_MOST_ITEMS)
     ] = None
