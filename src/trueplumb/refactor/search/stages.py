@@ -22,7 +22,7 @@ from trueplumb.refactor.search.fuzzer import Fuzzer
 from trueplumb.refactor.search.pins import Planter, pin
 from trueplumb.refactor.search.setup import Setup, Side
 from trueplumb.refactor.search.subject import Subject
-from trueplumb.refactor.search.trial import Trial
+from trueplumb.refactor.search.trial import TOO_FEW, Trial, is_too_short
 from trueplumb.refactor.source.change import Change
 from trueplumb.refactor.source.survey import Target
 from trueplumb.refactor.verdicts import Evidence
@@ -165,10 +165,13 @@ class Stages:
         records, key = self._records, (trial.record.candidate, target.label)
         if differs := self._differs(fuzzer.subject, theirs, planted.pins):
             records.add(records.probed[key].model_copy(update={"doubts": [_UNFINISHED]}))
+        elif is_short := is_too_short(probed := records.probed[key], planted):
+            records.add(probed.model_copy(update={"doubts": [*probed.doubts, TOO_FEW]}))
         records.add(planted)
         if differs:
             self._budget.insist()
             trial.searched.pop(target, None)
+        if differs or is_short:
             records.add(trial.probe(fuzzer, _SHORTEST))
 
     def _differs(self, subject: Subject, theirs: Side, pins: Sequence[Pin]) -> bool:

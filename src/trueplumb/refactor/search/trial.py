@@ -14,6 +14,7 @@ from trueplumb.refactor.records import (
     Doubt,
     Drift,
     Pin,
+    PlantRecord,
     ProbedLine,
     ProbeRecord,
     Records,
@@ -37,7 +38,7 @@ from trueplumb.refactor.unseen.replays import Replays
 from trueplumb.refactor.unseen.world import is_declaration
 
 _CUT_SHORT = Doubt(cause="out_of_time", text="the time ran out before its search was finished")
-_TOO_FEW = Doubt(cause="out_of_time", text="there was time for only a few of its inputs")
+TOO_FEW = Doubt(cause="out_of_time", text="there was time for only a few of its inputs")
 # To hold, a function needs so many probes besides its pins, unless it has fewer inputs than that.
 # Where only the tests reach its change, it needs so many of their calls or of variations.
 _FEWEST_PROBES, _FEWEST_CALLS = 80, 30
@@ -115,7 +116,7 @@ class Trial:
             self._search(record, fuzzer, pins, [*earlier.kept, *earlier.pinned], seconds)
             self.searched[target] = fuzzer
             for more in _EXTENSIONS[: round(len(_EXTENSIONS) * self._setup.budget.ease)]:
-                if record.doubts == [_TOO_FEW]:
+                if record.doubts == [TOO_FEW]:
                     record = self._probed_on(record, fuzzer, pins, more)
         return record
 
@@ -126,7 +127,7 @@ class Trial:
         record, fuzzer.unfinished = before.model_copy(deep=True), 0
         is_cut, count = _CUT_SHORT in before.doubts, len(fuzzer.differing)
         left = [Entry(value, frozenset(), [], 0) for value in fuzzer.differing if is_cut]
-        lifted = [_TOO_FEW] if left or record.broken else [_TOO_FEW, _CUT_SHORT]
+        lifted = [TOO_FEW] if left or record.broken else [TOO_FEW, _CUT_SHORT]
         record.doubts = [own for own in before.doubts if own not in lifted]
         self._search(record, fuzzer, pins, left or fuzzer.kept[:1], seconds)
         record.seconds = round(record.seconds + before.seconds, 2)
@@ -284,7 +285,7 @@ class Trial:
         fewest = _FEWEST_CALLS if is_tested else _FEWEST_PROBES
         if self._is_thin(record, fewest) and fuzzer.subject.seeds.alike < _FEWEST_CALLS:
             fuzzer.waiting += (more := fuzzer.drawn(_FEWEST_CALLS))
-            yield from [_TOO_FEW] if len(more) == _FEWEST_CALLS else []
+            yield from [TOO_FEW] if len(more) == _FEWEST_CALLS else []
         # The replays say nothing new until the probes reach more of the change.
         reached = len(fuzzer.reached.keys() & fuzzer.aimed)
         if reached > self._replayed.get(target, -1):
@@ -294,9 +295,7 @@ class Trial:
 
     def _is_thin(self, record: ProbeRecord, fewest: int) -> bool:
         planted = self._records.planted.get(record.target)
-        is_blind = planted and any(own.on_edit and not own.is_noticed for own in planted.mutants)
-        is_short = record.probes < _THOROUGH and record.processor_seconds < _THOROUGH_SECONDS
-        return record.probes < fewest or bool(is_blind and is_short)
+        return record.probes < fewest or (planted is not None and is_too_short(record, planted))
 
     def _lines(self, fuzzer: Fuzzer, at: int) -> Iterator[ProbedLine]:
         """A line is reached if every part of it is. Outside the target, an import may do that.
@@ -334,3 +333,9 @@ class Trial:
 
 def _lines_in(units: Sequence[Unit]) -> Lines:
     return {line for unit in units for line in lines_of(unit.file, unit.node)}
+
+
+def is_too_short(record: ProbeRecord, planted: PlantRecord) -> bool:
+    """Say whether a bug in the edit went unnoticed, after a search that was not thorough."""
+    is_blind = any(own.on_edit and not own.is_noticed for own in planted.mutants)
+    return is_blind and record.probes < _THOROUGH and record.processor_seconds < _THOROUGH_SECONDS
