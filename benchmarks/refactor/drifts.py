@@ -93,7 +93,12 @@ def warm_and_cold() -> bool:
         version = Version(program, "original", [SPECIMEN.stem])
         lab.add(version.folder, program.files)
         harness = Harness(lab, version, SPECIMEN.stem)
-        probes = lambda: harness.run([version], [steps]), lambda: harness.alone([version], steps, 1)
+
+        def from_cold() -> list:
+            lab.close()
+            return harness.run([version], [steps])
+
+        probes = lambda: harness.run([version], [steps]), from_cold
         assert all(probe()[0]["mood"] == "ran" for probe in probes)
         warm, cold = (1_000 * median_seconds(probe, 100) for probe in probes)
         header("One probe, the median of 100", ["Warm", "Cold", "Ratio"])
