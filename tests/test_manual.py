@@ -73,6 +73,8 @@ def test_every_command_link_and_flag_exists(page):
     for file, anchor in re.findall(r"\]\(([\w./-]*)#?([\w-]*)\)", text):
         target = page.parent / file if file else page
         assert target.exists(), file
+        # The site holds docs/ alone.
+        assert ROOT / "docs" not in page.parents or ROOT / "docs" in target.resolve().parents, file
         if anchor:
             headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE)
             assert anchor in [

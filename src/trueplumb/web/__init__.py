@@ -1,1 +1,1 @@
-"""The page and its JSON API. Nothing here is public but the routes that docs/page.md lists."""
+"""The page and its JSON API. Nothing here is public but the routes that docs/api.md lists."""

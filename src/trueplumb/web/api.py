@@ -1,4 +1,4 @@
-"""The routes that programs may rely on, as docs/page.md lists them."""
+"""The routes that programs may rely on, as docs/api.md lists them."""
 
 from collections.abc import Callable, Iterator
 from typing import Annotated, Any

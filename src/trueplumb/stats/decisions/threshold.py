@@ -5,7 +5,7 @@ often", in an order that is fixed before any outcome is seen, stopping at the fi
 broken promise needs a sequence's first true hypothesis to be rejected, and the sequences' levels
 add up to alpha. A sequence may keep some of its level for a later start, which also gets the rest
 if all the tests before it pass (Wiens's fallback procedure). The order uses the confidences, never
-the outcomes: see docs/methods.md.
+the outcomes: see docs/methods/thresholds.md.
 """
 
 from bisect import bisect_left
