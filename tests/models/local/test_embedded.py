@@ -66,9 +66,7 @@ def test_examples_teach_and_never_leak(measure_file, write):
     assert result["accuracy"]["value"] == 1
     assert "taught by 4 examples" in result["model"]["text"]
     assert "1 example whose text is also a measured row" in result["rows"]["details"]["notes"][0]
-    assert (
-        "would look too good" in measure_file(PETS, "--examples", write("same.csv", PETS)).err
-    )
+    assert "would look too good" in measure_file(PETS, "--examples", write("same.csv", PETS)).err
 
 
 @pytest.mark.usefixtures("minilm")

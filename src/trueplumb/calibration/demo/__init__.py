@@ -31,9 +31,9 @@ _OFFLINE = (
 def demo_plan(demo: Demo) -> Plan:
     """Return the plan of the demo."""
     options = CalibrationOptions(
-        file=FOLDER / "tickets.csv",
-        question=FOLDER / "question.yaml",
-        examples=FOLDER / "examples.csv",
+        file=str(FOLDER / "tickets.csv"),
+        question=str(FOLDER / "question.yaml"),
+        examples=str(FOLDER / "examples.csv"),
         max_error=0.1,
         tolerance=0.1,
         seed=demo.seed,
