@@ -31,7 +31,7 @@ PATHS = {
     "identity": {"sidecars"},
     "judge": {"functions", "thresholds"},
     "monitor": {"state"},
-    "refactor": {"files", "git", "python", "tests", "sandbox"},
+    "refactor": {"files", "git", "python", "tests", "no_tests", "inputs", "sandbox"},
 }
 # The library's `labels` is a column or a file, and its reference is the first argument of `score`.
 TAKEN_OTHERWISE = {"stress": {"labels"}, "identity": {"against"}}

@@ -10,7 +10,7 @@ from trueplumb.calibration import measure, policy_of
 @pytest.mark.parametrize("case", range(8))
 def test_real_predictions_give_the_figures_computed_apart(data, measure_file, monkeypatch, case):
     # No figure here depends on the map, which the last test fits on these files.
-    monkeypatch.setattr("trueplumb.calibration.analysis.recalibration._MOST_ROWS", 200)
+    monkeypatch.setattr("trueplumb.metrics.recalibration._MOST_ROWS", 200)
     folder = data / "predictions"
     cases = json.loads((folder / "expected.json").read_text())
     assert len(cases) == 8

@@ -104,7 +104,6 @@ def test_runs_lists_finished_unfinished_and_damaged_runs(run, write, tmp_path):
         (["calibration", "."], 1, "Name a file in it"),
         (["calibration", "rows.csv", "--gold", "nope"], 1, "neither a column nor a file"),
         (["calibration", "rows.csv", "--probability", "nope"], 1, 'no column "nope"'),
-        (["calibration", "rows.csv", "--results", "rows.csv"], 1, "--results DIR"),
         (["calibration", "rows.csv", "--tolerance", "5"], 2, "such as 0.05"),
         (["calibration", "rows.csv", "--model", "gpt"], 2, "trueplumb models"),
         (["calibration"], 2, "FILE"),
@@ -117,6 +116,13 @@ def test_errors_have_their_exit_code(run, write, args, code, cause):
     result = run(*args)
     assert (result.code, result.out) == (code, "")
     assert cause in result.err
+
+
+def test_a_results_folder_that_is_a_file_loses_no_verdict(run, write):
+    write("rows.csv", rows(5))
+    result = run("calibration", "rows.csv", "--results", "rows.csv")
+    assert (result.code, result.out.split()[0]) == (1, "INCONCLUSIVE")
+    assert "--results DIR" in result.err
 
 
 def test_floor_matches_redrawing_rows_of_its_stated_spread(run):

@@ -1,3 +1,5 @@
+import asyncio
+
 import pytest
 
 from tests.refactor.parts import save
@@ -20,3 +22,12 @@ def _unhurried():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("trueplumb.refactor.search.budget.LEAST", 600)
         yield
+
+
+@pytest.fixture(autouse=True)
+def no_running_loop():
+    """Playwright leaves its loop running in a worker that has driven the browser."""
+    loop = asyncio._get_running_loop()
+    asyncio._set_running_loop(None)
+    yield
+    asyncio._set_running_loop(loop)

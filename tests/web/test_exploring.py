@@ -67,7 +67,8 @@ def test_a_bin_opens_its_rows_by_keyboard(recorded, tab):
         "details"
     ]["bins"][-1]
     page.get_by_role("button", name="Bin 0.9 to 1").press("Enter")
-    page.locator(".bin").get_by_role("button", name="Show more").click()
+    for _ in range((top["rows"] - 1) // 50):
+        page.locator(".bin").get_by_role("button", name="Show more").click()
     expect(page.locator(".bin tbody tr")).to_have_count(top["rows"])
     expect(page.locator(".bin .alert")).to_have_count(round(top["rows"] * (1 - top["observed"])))
 
@@ -79,7 +80,7 @@ def test_the_scrubber_gives_the_state_of_a_pure_reducer(recorded, tab):
     lines = (
         (recorded.results / recorded.recorded["stress"] / "answers.jsonl").read_text().splitlines()
     )
-    for position in (1700, 501, 3, 1200):
+    for position in (1700, 501, 30, 1200):
         slider.fill(str(position))
         answers = sum(len(json.loads(line).get("answers", ())) for line in lines[: position - 1])
         expect(stat(page, "Answers")).to_have_text(f"{answers:,}")
@@ -159,6 +160,7 @@ def test_two_runs_are_compared_side_by_side_and_then_paired(recorded, run, write
             page.get_by_label(f"Compare {name}").check()
         page.get_by_role("button", name="Compare two").click()
         expect(page.locator(".shared", has_text=re.compile("^ECE"))).to_contain_text(f"{ece:.3f}")
+        page.get_by_label("Tolerance").fill("0.05")
         page.get_by_role("button", name="Test the differences").click()
         expect(
             page.locator("h1", has_text="Comparison of") if other == "a.csv" else alert(page)
@@ -201,12 +203,10 @@ def test_a_run_of_100000_rows_puts_a_bounded_number_of_elements_on_the_page(site
 def test_a_cable_swings_on_broken_pins_when_its_run_stopped_before_the_probes(recorded, tab):
     folder = recorded.results / recorded.recorded["refactor"]
     entries = list(map(json.loads, (folder / "answers.jsonl").read_text().splitlines()))
-    found = [f["details"] for f in recorded.findings(folder.name) if "function" in f["scope"]]
-    broken, pins = (sum(own.get(key, 0) for own in found) for key in ("pins_failed", "pins"))
-    # What a cancel leaves, once the sound function has been probed and the others have not.
-    tried = next(entry for entry in entries if entry.get("stage") == "candidate")
-    sound = next(e for e in entries if e.get("stage") == "probe" and not e["drifts"])
-    kept = [*entries[: tried["seq"] + 1], sound | {"seq": tried["seq"] + 1}]
+    # What a cancel leaves, once a function has broken its pins and has not been searched.
+    first = next(e for e in entries if e.get("stage") == "probe" and e.get("broken"))
+    kept = [*entries[: first["seq"]], first | {"drifts": [], "drifting": 0, "probes": 0}]
+    broken, pins = len(first["broken"]), sum(len(entry.get("pins", ())) for entry in kept)
     (folder / "answers.jsonl").write_text("".join(json.dumps(entry) + "\n" for entry in kept))
     for name in ("findings.json", "SHA256SUMS"):
         (folder / name).unlink()

@@ -76,7 +76,8 @@ PAGE = RefactorPage()
 def _confinement() -> tuple[list[str], str | None]:
     """Start a checkpoint on this machine. Name what confines it, or why it cannot start."""
     try:
-        with closing(LocalSandbox(None).start({}, {}, {"fields": {}})) as checkpoint:
+        sandbox = LocalSandbox(None)  # Its folder lasts as long as it does.
+        with closing(sandbox.start({}, {}, {"fields": {}})) as checkpoint:
             return checkpoint.means(), None
     except (TrueplumbError, OSError) as error:
         return [], str(error)
