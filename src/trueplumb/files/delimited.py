@@ -50,9 +50,9 @@ def _check_rows(file: File) -> None:
         is_end = (block == ord("\n")) | (block == ord("\r"))
         ends = np.flatnonzero(is_end[1:] & ~is_end[:-1])
         marks = np.flatnonzero(block[1:] == ord('"'))
-        rows += np.count_nonzero((quotes + marks.searchsorted(ends)) % 2 == 0)
+        rows += int(np.count_nonzero((quotes + marks.searchsorted(ends)) % 2 == 0))
         quotes += marks.size
-        limits.check_shape(file.name, int(rows), 1)
+        limits.check_shape(file.name, rows, 1)
 
 
 def _lines(file: File) -> Iterator[str]:
