@@ -535,7 +535,7 @@ DRIFTING = {
     "unverified": """
         import requests
         def f(n: int):
-            try: requests.post("http://127.0.0.1:9/x", json=n«|, verify=False»)
+            try: requests.post("https://127.0.0.1:9/x", json=n«|, verify=False»)
             except OSError: pass
             return n * 2 + 1
     """,
