@@ -39,11 +39,11 @@ class Differences:
         self._own = {place.number for place in self._sides[0].marks.within(target.own)}
         self._edited = {self._code[at][p.number] for at in (0, 1) for p in fuzzer.changed[at]}
 
-    def told(self, probes: Sequence[Steps], *, fresh: bool) -> list[Result]:
+    def told(self, probes: Sequence[Steps]) -> list[Result]:
         """Run probes on both versions, for what each did at full length and where it went."""
         marked, results = [side.marked for side in self._sides], list[Result]()
         while rest := probes[len(results) :]:
-            results += self._harness.run(marked, rest, told=True, stop=False, fresh=fresh)
+            results += self._harness.run(marked, rest, told=True, stop=False)
         return results
 
     def kind(self, steps: Steps, told: Result, pair: Sequence[list[Seen]] = ()) -> Kind | None:

@@ -150,7 +150,7 @@ class Prober:
         differences = self._differences
         if not (differences.tolerance or differences.accepted or self._excused):
             return values
-        results = differences.told([value.steps for value in values], fresh=False)
+        results = differences.told([value.steps for value in values])
         for value, told in zip(values, results, strict=True):
             if differences.excuses(differences.kind(value.steps, told)):
                 self._excused.add(str(value))
@@ -178,7 +178,7 @@ class Prober:
                 ended[len(outcomes)] = "ends" in other[-1]
                 outcomes.append("differs")
         run = [at for at in ended if not ended[at]]
-        results = self._differences.told([probes[at] for at in run], fresh=False)
+        results = self._differences.told([probes[at] for at in run])
         told = dict(zip(run, results, strict=True))
         for at in ended:
             pair = ours[at] or [], theirs[at]["seen"]
